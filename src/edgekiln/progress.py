@@ -1,0 +1,50 @@
+"""Progress bars with time left, and notes, on standard error."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+Item = TypeVar("Item")
+
+LOG_LINE_SECONDS = 10
+
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def note(text: str) -> None:
+    console.print(text)
+
+
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields `advance(steps)`. A terminal gets a bar; a log gets a line every few seconds."""
+    if console.is_terminal:
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+        with Progress(*columns, TimeRemainingColumn(), console=console, transient=True, refresh_per_second=2) as bar:
+            task = bar.add_task(title, total=total)
+            yield lambda steps: bar.advance(task, steps)
+        return
+
+    started = printed = time.monotonic()
+    done = 0
+
+    def advance(steps: int) -> None:
+        nonlocal done, printed
+        done += steps
+        if done and (now := time.monotonic()) - printed > LOG_LINE_SECONDS:
+            printed = now
+            note(f"{title}: {done}/{total}, {timedelta(seconds=round((now - started) * (total - done) / done))} left")
+
+    yield advance
+
+
+def track(items: Iterable[Item], title: str, total: int) -> Iterator[Item]:
+    with progress(title, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

@@ -1,0 +1,1 @@
+"""All that a device needs: the bundle, the decoder and the engines."""

@@ -1,0 +1,42 @@
+"""The build side of each target: from the FP32 graph to stored engines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from edgekiln.tables import lookup
+
+if TYPE_CHECKING:
+    import numpy as np
+
+TARGETS = {
+    "onnxruntime": "edgekiln.targets.onnxruntime",
+    "openvino": "edgekiln.targets.openvino",
+    "tensorrt-rtx": "edgekiln.targets.tensorrt_rtx",
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    """Unique within its target, and fit for a folder name: `fp32`, `int8-percentile`."""
+    precision: str
+    """`fp32`, `fp16`, `bf16` or `int8`."""
+    build: Callable[[Path], dict[str, str]]
+    """Writes `graph.onnx` and the engine's files into an empty folder; returns the backend's options."""
+
+
+Ladder = list[Candidate]
+"""Ways to one kind of engine, cheapest first. It is climbed until a rung passes the gate."""
+
+
+class Target(Protocol):
+    def ladders(self, graph: Path, calibration: np.ndarray) -> list[Ladder]:
+        """What to try, FP32 first. Raises UnavailableError if the builder is not installed."""
+
+
+def target(name: str) -> Target:
+    return lookup(TARGETS, "target", name)
