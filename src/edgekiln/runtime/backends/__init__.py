@@ -14,6 +14,9 @@ BACKENDS = {
     "tensorrt-rtx": "edgekiln.runtime.backends.tensorrt_rtx",
 }
 
+GRAPH_FILE = "graph.onnx"
+"""The precision-typed graph that an engine was built from."""
+
 Runner = Callable[[np.ndarray], np.ndarray]
 """uint8 pixels (batch, height, width, 3) to float32 scores (batch, labels). Safe to call from many threads."""
 
@@ -29,3 +32,7 @@ class Backend(Protocol):
 
 def backend(target: str) -> Backend:
     return lookup(BACKENDS, "target", target)
+
+
+def missing_extra(library: str, extra: str) -> str:
+    return f"{library} is not installed. Run: pip install 'edgekiln[{extra}]' (in a checkout: '.[{extra}]')"

@@ -1,0 +1,101 @@
+"""One self-contained ONNX file: pixels in, scores out."""
+
+import copy
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import onnx
+import onnx_ir as ir
+import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from torch import Tensor, nn
+from torchvision.models import ShuffleNetV2
+
+from edgekiln.errors import ExportError, one_line
+from edgekiln.export.parity import check_parity
+from edgekiln.export.rewrites import rewrite
+from edgekiln.export.shufflenet import fold_shuffles
+from edgekiln.files import whole_file
+from edgekiln.zoo.network import Network
+
+# TensorRT 10.3 and ONNX Runtime 1.23 read these.
+OPSET = 18
+IR_VERSION = 8
+
+
+class _Scorer(nn.Module):
+    def __init__(self, network: Network, activation: str) -> None:
+        super().__init__()
+        self.net = fold_shuffles(network.module) if type(network.module) is ShuffleNetV2 else network.module
+        self.mean = nn.Buffer(255 * torch.tensor(network.mean).view(1, 3, 1, 1))
+        self.scale = nn.Buffer(1 / (255 * torch.tensor(network.std).view(1, 3, 1, 1)))
+        self.activation = {"softmax": nn.Softmax(1), "sigmoid": nn.Sigmoid()}[activation]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        # The cast comes first: TensorRT allows nothing else on uint8.
+        return self.activation(self.net((pixels.float().permute(0, 3, 1, 2) - self.mean) * self.scale))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    previous = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(previous)
+
+
+def _trace(scorer: nn.Module, input_size: tuple[int, int]) -> ir.Model:
+    # An example batch of one would be taken for a constant.
+    example = torch.zeros(2, *input_size, 3, dtype=torch.uint8)
+    with _quiet(), torch.no_grad():
+        program = torch.onnx.export(
+            scorer.eval(),
+            (example,),
+            input_names=["pixels"],
+            output_names=["scores"],
+            dynamic_shapes=({0: "batch"},),
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    return program.model
+
+
+def export_graph(
+    network: Network,
+    input_size: tuple[int, int],
+    activation: Literal["softmax", "sigmoid"],
+    metadata: dict[str, str],
+    check_pixels: np.ndarray,
+    path: Path,
+) -> float:
+    """Write `network` to `path` if the file agrees with it on `check_pixels`; returns the largest difference."""
+    network = replace(network, module=copy.deepcopy(network.module).cpu().float().eval())
+    try:
+        model = _trace(_Scorer(copy.deepcopy(network), activation), input_size)
+    except torch.onnx.OnnxExporterError as error:
+        raise ExportError(
+            f"PyTorch cannot export {type(network.module).__name__}: {one_line(error.__cause__ or error)}. "
+            "Choose another model, or change the layer that it names."
+        ) from error
+    rewrite(model)
+    # The exporter's notes hold stack traces, with this machine's paths.
+    ClearMetadataAndDocStringPass()(model)
+    for value in *model.graph.inputs, *model.graph.initializers.values(), *(v for n in model.graph for v in n.outputs):
+        value.metadata_props.clear()
+    model.ir_version = IR_VERSION
+    model.metadata_props.update(sorted(metadata.items()))
+    with whole_file(path) as scratch:
+        scratch.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
+        onnx.checker.check_model(scratch)
+        return check_parity(scratch, network, activation, check_pixels)

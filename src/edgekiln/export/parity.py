@@ -1,0 +1,51 @@
+"""The check of a stored graph against the PyTorch network that it came from."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+
+from edgekiln.errors import ExportError
+from edgekiln.zoo.network import Network
+
+TOLERANCE = 1e-3
+
+
+def _open_with_logits(path: Path) -> onnxruntime.InferenceSession:
+    """The stored graph with a second output, its logits: saturated scores can agree where the logits do not."""
+    model = onnx.load_model_from_string(path.read_bytes())
+    activation = next(node for node in model.graph.node if "scores" in node.output)
+    model.graph.output.add(name=activation.input[0])
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+
+
+def check_parity(path: Path, network: Network, activation: str, pixels: np.ndarray) -> float:
+    """The largest difference in a score, or in a logit as a share of the largest logit."""
+    name = type(network.module).__name__
+    if len(pixels) < 3:
+        # The graph was traced at batch 2, so that size proves least.
+        pixels = np.concatenate([pixels, 255 - pixels, pixels // 2])
+    with torch.no_grad():
+        logits = network.module(network.normalise(torch.tensor(pixels).permute(0, 3, 1, 2).float().contiguous()))
+    if not logits.isfinite().all():
+        raise ExportError(f"{name} gives outputs that are not finite. Train it again with a lower learning rate.")
+    scores = logits.softmax(1) if activation == "softmax" else logits.sigmoid()
+    unit = max(float(logits.abs().max()), 1e-6)
+
+    session = _open_with_logits(path)
+    largest = 0.0
+    for batch in 1, len(pixels):
+        got_scores, got_logits = session.run(None, {"pixels": pixels[:batch]})
+        gaps = got_scores - scores[:batch].numpy(), (got_logits - logits[:batch].numpy()) / unit
+        difference = float(np.abs(gaps).max())
+        if not difference <= TOLERANCE:
+            raise ExportError(
+                f"the exported {name} differs from PyTorch by {difference:.2g} at batch {batch} "
+                f"(allowed: {TOLERANCE:g}). Choose another model, or remove what makes its output vary between calls."
+            )
+        largest = max(largest, difference)
+    return largest
