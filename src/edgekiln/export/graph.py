@@ -39,7 +39,9 @@ class _Scorer(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         # The cast comes first: TensorRT allows nothing else on uint8.
-        return self.activation(self.net((pixels.float().permute(0, 3, 1, 2) - self.mean) * self.scale))
+        # Traced with channels-last strides, global pooling would export as index arithmetic.
+        images = pixels.float().permute(0, 3, 1, 2).contiguous()
+        return self.activation(self.net((images - self.mean) * self.scale))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Exact rewrites of the exported graph."""
 
+import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 
@@ -23,6 +24,35 @@ def _fold_input_scale(graph: ir.Graph) -> None:
         stem.replace_input_with(0, centre.outputs[0])
 
 
+def _centre_by_rows(graph: ir.Graph) -> None:
+    """Subtract the mean from whole rows of pixels, before the transpose.
+
+    For channels-last kernels, both runtimes then drop the transpose. With three values broadcast after it, OpenVINO
+    transposes there and back, and ONNX Runtime subtracts three numbers at a time.
+    """
+    cast = next(node for node in graph.inputs[0].consumers() if node.op_type == "Cast")
+    if not ((transpose := _only_reader(cast, "Transpose")) and (centre := _only_reader(transpose, "Sub"))):
+        return
+    mean, shape = centre.inputs[1], graph.inputs[0].shape
+    assert mean and mean.const_value and shape
+    height, width = shape[1:3]
+    assert isinstance(height, int) and isinstance(width, int)
+
+    image = cast.outputs[0]
+    for name, op_type, constant in (
+        ("rows", "Reshape", np.array([0, height, width * 3], np.int64)),
+        ("centred_rows", "Sub", np.tile(mean.const_value.numpy().ravel(), width)),
+        ("centred_image", "Reshape", np.array([0, height, width, 3], np.int64)),
+    ):
+        operand = ir.val(f"{name}_operand", const_value=ir.tensor(constant))
+        graph.register_initializer(operand)
+        graph.insert_before(transpose, node := ir.node(op_type, [image, operand], name=f"node_{name}"))
+        image = node.outputs[0]
+        image.name = name
+    transpose.replace_input_with(0, image)
+    centre.outputs[0].replace_all_uses_with(transpose.outputs[0])
+
+
 def _use_global_pooling(graph: ir.Graph) -> None:
     """PyTorch writes global pooling as ReduceMean, for which ONNX Runtime has no INT8 or blocked kernel."""
     for node in graph:
@@ -39,5 +69,6 @@ def _use_global_pooling(graph: ir.Graph) -> None:
 
 def rewrite(model: ir.Model) -> None:
     _fold_input_scale(model.graph)
+    _centre_by_rows(model.graph)
     _use_global_pooling(model.graph)
     RemoveUnusedNodesPass()(model)

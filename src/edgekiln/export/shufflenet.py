@@ -5,22 +5,20 @@ branch and read by one later unit, or by what follows the stage. So each branch 
 their readers, and each reader joins the pieces meant for it. A channel that only passes through a unit is not copied.
 """
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models import ShuffleNetV2
 
-PIECE = 8
-WIDTH = 8
+# ONNX Runtime's fast depthwise kernels need a multiple of this. Padding the pieces as well costs more than it saves.
+INNER_WIDTH_MULTIPLE = 16
 
 Order = list[int | None]
 """For each channel of a rewritten tensor, the original channel; None for padding, whose weights are zero."""
 
 
-def _padded(order: Sequence[int | None], multiple: int) -> Order:
-    return [*order, *[None] * (-len(order) % multiple)]
+def _padded(channels: int) -> Order:
+    return [*range(channels), *[None] * (-channels % INNER_WIDTH_MULTIPLE)]
 
 
 def _take(weights: Tensor, order: Order, axis: int) -> Tensor:
@@ -28,9 +26,9 @@ def _take(weights: Tensor, order: Order, axis: int) -> Tensor:
     return with_zeros.index_select(axis, torch.tensor([weights.shape[axis] if at is None else at for at in order]))
 
 
-def _rewire(layers: nn.Sequential, reads: Order, writes: Order | None = None) -> nn.Sequential:
+def _rewire(layers: nn.Sequential, reads: Order, writes: Order) -> nn.Sequential:
     """The same layers, with batch norms folded, reading and writing their channels in the given orders."""
-    convolutions = [index for index, layer in enumerate(layers) if isinstance(layer, nn.Conv2d)]
+    last = max(index for index, layer in enumerate(layers) if isinstance(layer, nn.Conv2d))
     rewired = nn.Sequential()
     for index, layer in enumerate(layers):
         if isinstance(layer, nn.BatchNorm2d):
@@ -42,9 +40,7 @@ def _rewire(layers: nn.Sequential, reads: Order, writes: Order | None = None) ->
                 layer.groups = len(reads)
             else:
                 weight = _take(weight, reads, 1)
-                last = index == convolutions[-1]
-                reads = _padded(range(layer.out_channels), 1 if last else WIDTH)
-                reads = writes if last and writes else reads
+                reads = writes if index == last else _padded(layer.out_channels)
             layer.weight, layer.bias = nn.Parameter(_take(weight, reads, 0)), nn.Parameter(_take(layer.bias, reads, 0))
         rewired.append(layer)
     return rewired
@@ -75,10 +71,9 @@ class FoldedStage(nn.Module):
             self.pieces.append({})
             for reader, sources in enumerate(readers):
                 if places := [place for place, (writer, _) in enumerate(sources) if writer == branch]:
-                    piece = _padded([sources[place][1] for place in places], PIECE)
-                    writes += piece
-                    inputs[reader] += _padded(places, PIECE)
-                    self.pieces[branch][reader] = len(piece)
+                    writes += [sources[place][1] for place in places]
+                    inputs[reader] += places
+                    self.pieces[branch][reader] = len(places)
             self.branches.append(_rewire(layers, reads if branch < 2 else inputs[branch - 2], writes))
         self.writes = inputs[-1]
 
@@ -100,4 +95,5 @@ def fold_shuffles(network: ShuffleNetV2) -> nn.Module:
         folded = FoldedStage(stage, order)
         layers.append(folded)
         order = folded.writes
-    return nn.Sequential(*layers, _rewire(network.conv5, order), nn.AdaptiveAvgPool2d(1), nn.Flatten(), network.fc)
+    head = _rewire(network.conv5, order, list(range(network.conv5[0].out_channels)))
+    return nn.Sequential(*layers, head, nn.AdaptiveAvgPool2d(1), nn.Flatten(), network.fc)

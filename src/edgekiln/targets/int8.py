@@ -1,35 +1,148 @@
-"""INT8 graphs."""
+"""The INT8 ladder that all targets share, on ONNX Runtime's quantizer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+from onnx import NodeProto, numpy_helper
+from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType, TensorsData
+from onnxruntime.quantization.quant_utils import get_qmin_qmax_for_qType
 
+from edgekiln.runtime.backends import GRAPH_FILE
+from edgekiln.targets import Candidate, Ladder
+from edgekiln.targets.calibration import Activity, observe
 from edgekiln.targets.quiet import quiet
 
+LAYERS = ("Conv", "Gemm")
+COPIES = ("Split", "Concat", "MaxPool")
+"""Operators that only move values, at no cost in INT8 if their inputs and outputs have one scale."""
 
-class _Images(CalibrationDataReader):
-    def __init__(self, pixels: np.ndarray) -> None:
-        self.feeds: Iterator[dict[str, np.ndarray]] = ({"pixels": image[None]} for image in pixels)
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(self.feeds, None)
+RUNGS = {"int8": 0.0, "int8-float-stem": 0.05, "int8-float-quarter": 0.25}
+"""The share of the layers, from the input on, that stays in float. The first ones are narrow and lose the most."""
 
 
-def quantize(graph: Path, calibration: np.ndarray, path: Path, symmetric: bool) -> None:
-    operators = ["Conv", "Gemm", "Relu", "Clip", "MaxPool", "Concat", "Split", "Add", "GlobalAveragePool"]
+@dataclass(frozen=True, kw_only=True)
+class Scheme:
+    """The form of QDQ graph that a runtime turns into integer kernels."""
+
+    operators: tuple[str, ...]
+    float_outputs: tuple[str, ...] = ()
+    """Operators whose result is rounded only where another quantized operator reads it."""
+    symmetric: bool = False
+    """Signed activations and float biases. Otherwise, unsigned activations with a zero point."""
+    seven_bit_weights: bool = True
+    """Without VNNI, x86 adds pairs of u8 x s8 products in 16 bits, which full-range weights saturate."""
+
+
+def _choose_nodes(model: onnx.ModelProto, scheme: Scheme, float_share: float) -> list[NodeProto]:
+    """What to quantize. The classifier stays in float: it is small, and rounded logits tie."""
+    nodes = list(model.graph.node)
+    constants = {tensor.name for tensor in model.graph.initializer}
+    feature_maps = {
+        value.name
+        for value in model.graph.value_info
+        if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT and len(value.type.tensor_type.shape.dim) == 4
+    } - constants
+
+    def is_layer(node: NodeProto) -> bool:
+        return node.op_type in LAYERS and constants.issuperset(node.input[1:])
+
+    def is_between_layers(node: NodeProto) -> bool:
+        inputs = node.input[:1] if node.op_type in ("Split", "Clip") else node.input
+        return node.op_type not in LAYERS and feature_maps.issuperset(inputs)
+
+    layers = [index for index, node in enumerate(nodes) if is_layer(node)]
+    first = int(np.ceil(float_share * len(layers)))
+    body = nodes[layers[first] : layers[-1]] if first < len(layers) else []
+    return [node for node in body if node.op_type in scheme.operators and (is_layer(node) or is_between_layers(node))]
+
+
+def _ranges(nodes: Sequence[NodeProto], seen: Mapping[str, Activity]) -> TensorsData:
+    groups = {name: {name} for name in seen}
+    for node in nodes:
+        if node.op_type in COPIES:
+            group = set().union(*(groups[name] for name in (*node.input, *node.output) if name in seen))
+            groups.update(dict.fromkeys(group, group))
+    ranges = {
+        name: (np.float32(min(seen[each].low for each in group)), np.float32(max(seen[each].high for each in group)))
+        for name, group in groups.items()
+    }
+    return TensorsData(CalibrationMethod.MinMax, ranges)
+
+
+def _correct_biases(
+    model: onnx.ModelProto, nodes: Sequence[NodeProto], seen: Mapping[str, Activity], scheme: Scheme
+) -> None:
+    """Take from each convolution's bias what the rounding of its weights adds to an average output."""
+    _, steps = get_qmin_qmax_for_qType(onnx.TensorProto.INT8, scheme.seven_bit_weights, symmetric=True)
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in nodes:
+        if node.op_type != "Conv":
+            continue
+        weight, *bias = (numpy_helper.to_array(constants[name]) for name in node.input[1:])
+        step = np.abs(weight).max(tuple(range(1, weight.ndim)), keepdims=True).clip(min=1e-30) / steps
+        means = seen[node.input[0]].channel_means.reshape(-1, weight.shape[1])
+        error = np.round(weight / step) * step - weight
+        shift = np.einsum("goik,gi->go", error.reshape(len(means), -1, weight.shape[1], weight[0, 0].size), means)
+        # A new tensor: the old bias may be absent, or shared with another layer.
+        corrected = numpy_helper.from_array(np.float32(sum(bias) - shift.ravel()), f"{node.name}_corrected_bias")
+        model.graph.initializer.append(corrected)
+        node.input[2:] = [corrected.name]
+
+
+def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Scheme, float_share: float) -> bytes:
+    nodes = _choose_nodes(model, scheme, float_share)
+    _correct_biases(model, nodes, seen, scheme)
     with quiet():
-        quantize_static(
-            onnx.load(graph),
-            path,
-            _Images(calibration[:64]),
-            op_types_to_quantize=["Conv", "Gemm"] if symmetric else operators,
+        quantizer = QDQQuantizer(
+            model,
             per_channel=True,
-            # 7-bit weights: without VNNI, u8 x s8 products saturate their 16-bit sums.
-            reduce_range=not symmetric,
-            activation_type=QuantType.QInt8 if symmetric else QuantType.QUInt8,
-            calibration_providers=["CPUExecutionProvider"],
-            extra_options={"ActivationSymmetric": symmetric, "QuantizeBias": not symmetric},
+            reduce_range=scheme.seven_bit_weights,
+            weight_qType=QuantType.QInt8,
+            activation_qType=QuantType.QInt8 if scheme.symmetric else QuantType.QUInt8,
+            tensors_range=_ranges(nodes, seen),
+            nodes_to_quantize=[node.name for node in nodes],
+            nodes_to_exclude=[],
+            op_types_to_quantize=list(scheme.operators),
+            extra_options={
+                "ActivationSymmetric": scheme.symmetric,
+                "QuantizeBias": not scheme.symmetric,
+                "OpTypesToExcludeOutputQuantization": list(scheme.float_outputs),
+                "ForceQuantizeNoInputCheck": True,
+            },
         )
+        quantizer.quantize_model()
+        quantizer.model.topological_sort()
+    return quantizer.model.model.SerializeToString(deterministic=True)
+
+
+def int8_ladders(
+    graph: Path,
+    calibration: np.ndarray,
+    scheme: Scheme,
+    finish: Callable[[Path], dict[str, str]],
+    rungs: Mapping[str, float] = RUNGS,
+) -> list[Ladder]:
+    """One ladder, or none for a graph with nothing to quantize. `finish` builds the engine from the folder's graph."""
+    model = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(graph.read_bytes()))
+
+    @cache
+    def seen() -> dict[str, Activity]:
+        tensors = {name for node in _choose_nodes(model, scheme, 0) for name in (*node.input, *node.output) if name}
+        return observe(model, tensors - {tensor.name for tensor in model.graph.initializer}, calibration)
+
+    def build(float_share: float, folder: Path) -> dict[str, str]:
+        working = onnx.ModelProto()
+        working.CopyFrom(model)
+        (folder / GRAPH_FILE).write_bytes(_quantize(working, seen(), scheme, float_share))
+        return finish(folder)
+
+    # In a shallow graph, rungs can coincide or leave nothing.
+    by_size: dict[int, Candidate] = {}
+    for name, float_share in rungs.items():
+        if size := len(_choose_nodes(model, scheme, float_share)):
+            by_size.setdefault(size, Candidate(name, "int8", partial(build, float_share)))
+    return [list(by_size.values())] if by_size else []

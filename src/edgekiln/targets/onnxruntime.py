@@ -7,7 +7,10 @@ import numpy as np
 
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.targets import Candidate, Ladder
-from edgekiln.targets.int8 import quantize
+from edgekiln.targets.int8 import COPIES, LAYERS, Scheme, int8_ladders
+
+# ONNX Runtime has an integer kernel only for an operator whose inputs and output are all quantized.
+SCHEME = Scheme(operators=(*LAYERS, *COPIES, "Relu", "Clip", "Add", "Mul", "GlobalAveragePool"))
 
 
 def ladders(graph: Path, calibration: np.ndarray) -> list[Ladder]:
@@ -15,8 +18,5 @@ def ladders(graph: Path, calibration: np.ndarray) -> list[Ladder]:
         shutil.copyfile(graph, folder / GRAPH_FILE)
         return {"precision": "fp32"}
 
-    def int8(folder: Path) -> dict[str, str]:
-        quantize(graph, calibration, folder / GRAPH_FILE, symmetric=False)
-        return {"precision": "int8"}
-
-    return [[Candidate("fp32", "fp32", fp32)], [Candidate("int8", "int8", int8)]]
+    int8 = int8_ladders(graph, calibration, SCHEME, lambda folder: {"precision": "int8"})
+    return [[Candidate("fp32", "fp32", fp32)], *int8]

@@ -10,29 +10,32 @@ from edgekiln.errors import UnavailableError
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.backends.openvino import ENGINE_FILE, has_bf16, import_openvino, obstacle
 from edgekiln.targets import Candidate, Ladder
-from edgekiln.targets.int8 import quantize
+from edgekiln.targets.int8 import COPIES, LAYERS, Scheme, int8_ladders
+
+# OpenVINO fuses the activation into the layer, so nothing has to be rounded between the two.
+_ARITHMETIC = (*LAYERS, "Add", "GlobalAveragePool")
+SCHEME = Scheme(operators=(*_ARITHMETIC, *COPIES), float_outputs=_ARITHMETIC)
 
 
-def _convert(folder: Path) -> None:
+def _convert(float_precision: str, folder: Path) -> dict[str, str]:
     openvino = import_openvino()
-    model = openvino.Core().read_model(folder / GRAPH_FILE)
+    model = openvino.Core().read_model((folder / GRAPH_FILE).read_bytes())
+    # Static shapes let OpenVINO choose its kernels and lay out its memory once.
     model.reshape([1, *(side.get_length() for side in list(model.input().partial_shape)[1:])])
     openvino.save_model(model, folder / ENGINE_FILE, compress_to_fp16=False)
+    return {"inference_precision": float_precision}
 
 
 def ladders(graph: Path, calibration: np.ndarray) -> list[Ladder]:
     if reason := obstacle():
         raise UnavailableError(reason)
 
-    def floating(precision: str, folder: Path) -> dict[str, str]:
+    def build_float(precision: str, folder: Path) -> dict[str, str]:
         shutil.copyfile(graph, folder / GRAPH_FILE)
-        _convert(folder)
-        return {"inference_precision": precision}
+        return _convert(precision, folder)
 
-    def int8(folder: Path) -> dict[str, str]:
-        quantize(graph, calibration, folder / GRAPH_FILE, symmetric=False)
-        _convert(folder)
-        return {"inference_precision": "f32"}
-
-    bf16 = [[Candidate("bf16", "bf16", partial(floating, "bf16"))]] if has_bf16() else []
-    return [[Candidate("fp32", "fp32", partial(floating, "f32"))], *bf16, [Candidate("int8", "int8", int8)]]
+    floats = {"fp32": "f32", "bf16": "bf16"} if has_bf16() else {"fp32": "f32"}
+    return [
+        *([Candidate(name, name, partial(build_float, hint))] for name, hint in floats.items()),
+        *int8_ladders(graph, calibration, SCHEME, partial(_convert, "f32")),
+    ]

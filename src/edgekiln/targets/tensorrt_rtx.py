@@ -1,8 +1,9 @@
 """TensorRT-RTX, whose builder needs no GPU. Precision is written in the graph."""
 
 import shutil
-from collections.abc import Callable
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,12 @@ from edgekiln.runtime.backends import GRAPH_FILE, missing_extra
 from edgekiln.runtime.backends.tensorrt_rtx import ENGINE_FILE
 from edgekiln.targets import Candidate, Ladder
 from edgekiln.targets.fp16 import write_fp16
-from edgekiln.targets.int8 import quantize
+from edgekiln.targets.int8 import LAYERS, RUNGS, Scheme, int8_ladders
 
 MAX_BATCH = 32
+SCHEME = Scheme(operators=LAYERS, float_outputs=LAYERS, symmetric=True, seven_bit_weights=False)
+# Where no gate can run, only the first rung is built, so the ladder starts at the safer one.
+CAUTIOUS_RUNGS = {name: float_share for name, float_share in RUNGS.items() if float_share}
 
 
 def build_engine(graph: Path) -> bytes:
@@ -44,20 +48,26 @@ def build_engine(graph: Path) -> bytes:
     return bytes(engine)
 
 
+def _finish(precision: str, folder: Path) -> dict[str, str]:
+    (folder / ENGINE_FILE).write_bytes(build_engine(folder / GRAPH_FILE))
+    return {"precision": precision, "max_batch": str(MAX_BATCH)}
+
+
 def ladders(graph: Path, calibration: np.ndarray) -> list[Ladder]:
+    if find_spec("tensorrt_rtx") is None:
+        raise UnavailableError(missing_extra("TensorRT-RTX", "tensorrt-rtx"))
     try:
-        import tensorrt_rtx  # noqa: F401
-    except ImportError as error:
-        raise UnavailableError(missing_extra("TensorRT-RTX", "tensorrt-rtx")) from error
+        import_module("tensorrt_rtx")
+    except (ImportError, OSError) as error:
+        raise UnavailableError(f"TensorRT-RTX does not load: {one_line(error)}. Reinstall tensorrt-rtx.") from error
 
-    def build(precision: str, write_graph: Callable[[Path], object], folder: Path) -> dict[str, str]:
-        write_graph(folder / GRAPH_FILE)
-        (folder / ENGINE_FILE).write_bytes(build_engine(folder / GRAPH_FILE))
-        return {"precision": precision, "max_batch": str(MAX_BATCH)}
+    def fp32(folder: Path) -> dict[str, str]:
+        shutil.copyfile(graph, folder / GRAPH_FILE)
+        return _finish("fp32", folder)
 
-    writers: dict[str, Callable[[Path], object]] = {
-        "fp32": partial(shutil.copyfile, graph),
-        "fp16": partial(write_fp16, graph),
-        "int8": partial(quantize, graph, calibration, symmetric=True),
-    }
-    return [[Candidate(name, name, partial(build, name, write))] for name, write in writers.items()]
+    def fp16(folder: Path) -> dict[str, str]:
+        write_fp16(graph, folder / GRAPH_FILE)
+        return _finish("fp16", folder)
+
+    int8 = int8_ladders(graph, calibration, SCHEME, partial(_finish, "int8"), CAUTIOUS_RUNGS)
+    return [[Candidate("fp32", "fp32", fp32)], [Candidate("fp16", "fp16", fp16)], *int8]
