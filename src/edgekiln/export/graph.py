@@ -1,10 +1,6 @@
 """One self-contained ONNX file: pixels in, scores out."""
 
 import copy
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -22,6 +18,7 @@ from edgekiln.export.parity import check_parity
 from edgekiln.export.rewrites import rewrite
 from edgekiln.export.shufflenet import fold_shuffles
 from edgekiln.files import whole_file
+from edgekiln.runtime.backends.quiet import quiet
 from edgekiln.zoo.network import Network
 
 # TensorRT 10.3 and ONNX Runtime 1.23 read these.
@@ -44,22 +41,10 @@ class _Scorer(nn.Module):
         return self.activation(self.net((images - self.mean) * self.scale))
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    previous = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(previous)
-
-
 def _trace(scorer: nn.Module, input_size: tuple[int, int]) -> ir.Model:
     # An example batch of one would be taken for a constant.
     example = torch.zeros(2, *input_size, 3, dtype=torch.uint8)
-    with _quiet(), torch.no_grad():
+    with quiet(), torch.no_grad():
         program = torch.onnx.export(
             scorer.eval(),
             (example,),

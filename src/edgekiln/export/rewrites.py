@@ -34,7 +34,8 @@ def _centre_by_rows(graph: ir.Graph) -> None:
     if not ((transpose := _only_reader(cast, "Transpose")) and (centre := _only_reader(transpose, "Sub"))):
         return
     mean, shape = centre.inputs[1], graph.inputs[0].shape
-    assert mean and mean.const_value and shape
+    if not (shape and mean and mean.const_value is not None and mean.shape == (1, 3, 1, 1)):
+        return
     height, width = shape[1:3]
     assert isinstance(height, int) and isinstance(width, int)
 

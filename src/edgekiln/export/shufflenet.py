@@ -5,10 +5,13 @@ branch and read by one later unit, or by what follows the stage. So each branch 
 their readers, and each reader joins the pieces meant for it. A channel that only passes through a unit is not copied.
 """
 
+from collections.abc import Sequence
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torchvision.models import ShuffleNetV2
+from torchvision.models.shufflenetv2 import InvertedResidual, ShuffleNetV2
 
 # ONNX Runtime's fast depthwise kernels need a multiple of this. Padding the pieces as well costs more than it saves.
 INNER_WIDTH_MULTIPLE = 16
@@ -34,8 +37,9 @@ def _rewire(layers: nn.Sequential, reads: Order, writes: Order) -> nn.Sequential
         if isinstance(layer, nn.BatchNorm2d):
             continue
         if isinstance(layer, nn.Conv2d):
-            layer = fuse_conv_bn_eval(layer, layers[index + 1])
-            weight = layer.weight
+            layer = fuse_conv_bn_eval(layer, cast(nn.BatchNorm2d, layers[index + 1]))
+            weight: Tensor = layer.weight
+            assert layer.bias is not None
             if layer.groups > 1:
                 layer.groups = len(reads)
             else:
@@ -58,10 +62,10 @@ def _trace_channels(units: int, width: int) -> list[list[tuple[int, int]]]:
 
 
 class FoldedStage(nn.Module):
-    def __init__(self, stage: nn.Sequential, reads: Order) -> None:
+    def __init__(self, stage: Sequence[InvertedResidual], reads: Order) -> None:
         super().__init__()
         branches = [stage[0].branch1, *(unit.branch2 for unit in stage)]
-        readers = _trace_channels(len(stage), stage[0].branch2[0].out_channels)
+        readers = _trace_channels(len(stage), cast(nn.Conv2d, stage[0].branch2[0]).out_channels)
         inputs: list[Order] = [[] for _ in readers]
         self.pieces: list[dict[int, int]] = []
         """For each branch, how many channels it writes for each of its readers."""

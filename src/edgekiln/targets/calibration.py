@@ -7,17 +7,24 @@ import numpy as np
 import onnx
 import onnxruntime
 
-# More images than hold this many pixels no longer move the averages.
+# Small images are cheap, so more of them are read.
 PIXEL_BUDGET = 64 * 224 * 224
 MIN_IMAGES = 32
 
 
 @dataclass(frozen=True)
 class Activity:
-    low: float
-    high: float
-    """The average of each image's extreme, which a rare outlier cannot stretch."""
+    lows: np.ndarray
+    highs: np.ndarray
+    """Each image's extremes."""
     channel_means: np.ndarray
+    pooled: bool
+    """One value per channel. A large one is then the signal itself, not a stray position."""
+
+    def bounds(self, coverage: float) -> tuple[float, float]:
+        """The range that holds this share of the images without clipping."""
+        coverage = 1 if self.pooled else coverage
+        return float(np.quantile(self.lows, 1 - coverage)), float(np.quantile(self.highs, coverage))
 
 
 def observe(model: onnx.ModelProto, tensors: Collection[str], pixels: np.ndarray) -> dict[str, Activity]:
@@ -33,12 +40,14 @@ def observe(model: onnx.ModelProto, tensors: Collection[str], pixels: np.ndarray
     session = onnxruntime.InferenceSession(probed.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
     wanted = max(MIN_IMAGES, PIXEL_BUDGET // pixels[0, ..., 0].size)
-    # Spread evenly, in case the images come sorted by class.
-    pixels = pixels[np.linspace(0, len(pixels) - 1, min(wanted, len(pixels)), dtype=int)]
-    totals: dict[str, list] = {name: [0.0, 0.0, 0.0] for name in names}
+    # Drawn at random, since the images may come in an order of their classes.
+    pixels = pixels[np.random.default_rng(0).permutation(len(pixels))[:wanted]]
+    rows: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in names}
+    pooled = {}
     for batch in np.array_split(pixels, min(len(pixels), MIN_IMAGES)):
         for name, values in zip(names, session.run(names, {"pixels": batch}), strict=True):
             values = values.reshape(*values.shape[:2], -1)
-            for index, per_image in enumerate((values.min((1, 2)), values.max((1, 2)), values.mean(2))):
-                totals[name][index] += per_image.sum(0) / len(pixels)
-    return {name: Activity(*averages) for name, averages in totals.items()}
+            pooled[name] = values.shape[2] == 1
+            rows[name].append((values.min((1, 2)), values.max((1, 2)), values.mean(2)))
+    columns = {name: map(np.concatenate, zip(*rows[name], strict=True)) for name in names}
+    return {name: Activity(lows, highs, means.mean(0), pooled[name]) for name, (lows, highs, means) in columns.items()}

@@ -1,5 +1,6 @@
 """The INT8 ladder that all targets share, on ONNX Runtime's quantizer."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -12,16 +13,29 @@ from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType,
 from onnxruntime.quantization.quant_utils import get_qmin_qmax_for_qType
 
 from edgekiln.runtime.backends import GRAPH_FILE
+from edgekiln.runtime.backends.quiet import quiet
 from edgekiln.targets import Candidate, Ladder
 from edgekiln.targets.calibration import Activity, observe
-from edgekiln.targets.quiet import quiet
 
 LAYERS = ("Conv", "Gemm")
 COPIES = ("Split", "Concat", "MaxPool")
 """Operators that only move values, at no cost in INT8 if their inputs and outputs have one scale."""
 
-RUNGS = {"int8": 0.0, "int8-float-stem": 0.05, "int8-float-quarter": 0.25}
-"""The share of the layers, from the input on, that stays in float. The first ones are narrow and lose the most."""
+
+@dataclass(frozen=True, kw_only=True)
+class Rung:
+    name: str
+    float_share: float
+    """The share of the layers, from the input on, that stays in float. The first ones are narrow and lose the most."""
+    coverage: float
+    """The share of the calibration images that each range holds without clipping."""
+
+
+RUNGS = (
+    Rung(name="int8", float_share=0, coverage=0.5),
+    Rung(name="int8-float-stem", float_share=0.05, coverage=0.5),
+    Rung(name="int8-float-half", float_share=0.5, coverage=0.9),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,21 +69,33 @@ def _choose_nodes(model: onnx.ModelProto, scheme: Scheme, float_share: float) ->
         return node.op_type not in LAYERS and feature_maps.issuperset(inputs)
 
     layers = [index for index, node in enumerate(nodes) if is_layer(node)]
-    first = int(np.ceil(float_share * len(layers)))
-    body = nodes[layers[first] : layers[-1]] if first < len(layers) else []
-    return [node for node in body if node.op_type in scheme.operators and (is_layer(node) or is_between_layers(node))]
+    for start in layers[math.ceil(float_share * len(layers)) : -1]:
+        body = (node for node in nodes[start : layers[-1]] if node.op_type in scheme.operators)
+        chosen = [node for node in body if is_layer(node) or is_between_layers(node)]
+        # No float node may read a rounded tensor, as it would after a cut inside a residual block. ONNX Runtime
+        # quantizes a float layer between two rounded tensors as it loads, per tensor and to the full range.
+        rounded = {name for node in chosen for name in node.input} & feature_maps
+        if rounded.isdisjoint(name for node in nodes[:start] for name in node.input):
+            return chosen
+    return []
 
 
-def _ranges(nodes: Sequence[NodeProto], seen: Mapping[str, Activity]) -> TensorsData:
+def _ranges(nodes: Sequence[NodeProto], seen: Mapping[str, Activity], coverage: float) -> TensorsData:
     groups = {name: {name} for name in seen}
     for node in nodes:
         if node.op_type in COPIES:
             group = set().union(*(groups[name] for name in (*node.input, *node.output) if name in seen))
             groups.update(dict.fromkeys(group, group))
-    ranges = {
-        name: (np.float32(min(seen[each].low for each in group)), np.float32(max(seen[each].high for each in group)))
-        for name, group in groups.items()
-    }
+    bounds = {name: activity.bounds(coverage) for name, activity in seen.items()}
+    shared = {name: np.array([bounds[member] for member in group], np.float32) for name, group in groups.items()}
+    ranges = {name: (ends.min(), ends.max()) for name, ends in shared.items()}
+    # The quantizer drops these activations and leaves their work to the range, so sharing must not widen it.
+    for node in nodes:
+        output = node.output[0]
+        if node.op_type == "Relu":
+            ranges[output] = np.float32(0), ranges[output][1]
+        elif node.op_type == "Clip":
+            ranges[output] = np.float32(bounds[output][0]), np.float32(bounds[output][1])
     return TensorsData(CalibrationMethod.MinMax, ranges)
 
 
@@ -88,13 +114,13 @@ def _correct_biases(
         error = np.round(weight / step) * step - weight
         shift = np.einsum("goik,gi->go", error.reshape(len(means), -1, weight.shape[1], weight[0, 0].size), means)
         # A new tensor: the old bias may be absent, or shared with another layer.
-        corrected = numpy_helper.from_array(np.float32(sum(bias) - shift.ravel()), f"{node.name}_corrected_bias")
+        corrected = numpy_helper.from_array(sum(bias) - shift.ravel().astype(np.float32), f"{node.name}_bias_corrected")
         model.graph.initializer.append(corrected)
         node.input[2:] = [corrected.name]
 
 
-def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Scheme, float_share: float) -> bytes:
-    nodes = _choose_nodes(model, scheme, float_share)
+def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Scheme, rung: Rung) -> bytes:
+    nodes = _choose_nodes(model, scheme, rung.float_share)
     _correct_biases(model, nodes, seen, scheme)
     with quiet():
         quantizer = QDQQuantizer(
@@ -103,7 +129,7 @@ def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Sche
             reduce_range=scheme.seven_bit_weights,
             weight_qType=QuantType.QInt8,
             activation_qType=QuantType.QInt8 if scheme.symmetric else QuantType.QUInt8,
-            tensors_range=_ranges(nodes, seen),
+            tensors_range=_ranges(nodes, seen, rung.coverage),
             nodes_to_quantize=[node.name for node in nodes],
             nodes_to_exclude=[],
             op_types_to_quantize=list(scheme.operators),
@@ -124,25 +150,22 @@ def int8_ladders(
     calibration: np.ndarray,
     scheme: Scheme,
     finish: Callable[[Path], dict[str, str]],
-    rungs: Mapping[str, float] = RUNGS,
+    rungs: Sequence[Rung] = RUNGS,
 ) -> list[Ladder]:
     """One ladder, or none for a graph with nothing to quantize. `finish` builds the engine from the folder's graph."""
     model = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(graph.read_bytes()))
 
     @cache
     def seen() -> dict[str, Activity]:
-        tensors = {name for node in _choose_nodes(model, scheme, 0) for name in (*node.input, *node.output) if name}
+        nodes = (node for rung in rungs for node in _choose_nodes(model, scheme, rung.float_share))
+        tensors = {name for node in nodes for name in (*node.input, *node.output) if name}
         return observe(model, tensors - {tensor.name for tensor in model.graph.initializer}, calibration)
 
-    def build(float_share: float, folder: Path) -> dict[str, str]:
+    def build(rung: Rung, folder: Path) -> dict[str, str]:
         working = onnx.ModelProto()
         working.CopyFrom(model)
-        (folder / GRAPH_FILE).write_bytes(_quantize(working, seen(), scheme, float_share))
+        (folder / GRAPH_FILE).write_bytes(_quantize(working, seen(), scheme, rung))
         return finish(folder)
 
-    # In a shallow graph, rungs can coincide or leave nothing.
-    by_size: dict[int, Candidate] = {}
-    for name, float_share in rungs.items():
-        if size := len(_choose_nodes(model, scheme, float_share)):
-            by_size.setdefault(size, Candidate(name, "int8", partial(build, float_share)))
-    return [list(by_size.values())] if by_size else []
+    usable = [rung for rung in rungs if _choose_nodes(model, scheme, rung.float_share)]
+    return [[Candidate(rung.name, "int8", partial(build, rung)) for rung in usable]] if usable else []

@@ -5,10 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from edgekiln.errors import UnavailableError
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.backends.openvino import ENGINE_FILE, has_bf16, import_openvino, obstacle
+from edgekiln.runtime.backends.quiet import quiet
 from edgekiln.targets import Candidate, Ladder
 from edgekiln.targets.int8 import COPIES, LAYERS, Scheme, int8_ladders
 
@@ -19,9 +21,11 @@ SCHEME = Scheme(operators=(*_ARITHMETIC, *COPIES), float_outputs=_ARITHMETIC)
 
 def _convert(float_precision: str, folder: Path) -> dict[str, str]:
     openvino = import_openvino()
-    model = openvino.Core().read_model((folder / GRAPH_FILE).read_bytes())
-    # Static shapes let OpenVINO choose its kernels and lay out its memory once.
-    model.reshape([1, *(side.get_length() for side in list(model.input().partial_shape)[1:])])
+    _, *image = onnx.load(folder / GRAPH_FILE).graph.input[0].type.tensor_type.shape.dim
+    with quiet():
+        # Static shapes let OpenVINO choose its kernels once. Unlike `read_model`, this also simplifies the graph,
+        # which halves the time that an INT8 engine takes to load.
+        model = openvino.convert_model(folder / GRAPH_FILE, input=[1, *(side.dim_value for side in image)])
     openvino.save_model(model, folder / ENGINE_FILE, compress_to_fp16=False)
     return {"inference_precision": float_precision}
 

@@ -1,10 +1,11 @@
 """TensorRT-RTX, whose builder needs no GPU. Precision is written in the graph."""
 
 import shutil
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,20 +19,31 @@ from edgekiln.targets.int8 import LAYERS, RUNGS, Scheme, int8_ladders
 MAX_BATCH = 32
 SCHEME = Scheme(operators=LAYERS, float_outputs=LAYERS, symmetric=True, seven_bit_weights=False)
 # Where no gate can run, only the first rung is built, so the ladder starts at the safer one.
-CAUTIOUS_RUNGS = {name: float_share for name, float_share in RUNGS.items() if float_share}
+CAUTIOUS_RUNGS = RUNGS[1:]
+
+
+@cache
+def _logger() -> Any:
+    """TensorRT keeps the first logger that it is given for the life of the process."""
+    import tensorrt_rtx as trt
+
+    class Logger(trt.ILogger):
+        def __init__(self) -> None:
+            trt.ILogger.__init__(self)
+            self.complaints: list[str] = []
+
+        def log(self, severity: trt.ILogger.Severity, message: str) -> None:
+            if int(severity) <= int(trt.ILogger.WARNING):
+                self.complaints.append(message)
+
+    return Logger()
 
 
 def build_engine(graph: Path) -> bytes:
     import tensorrt_rtx as trt
 
-    complaints: list[str] = []
-
-    class Logger(trt.ILogger):
-        def log(self, severity: trt.ILogger.Severity, message: str) -> None:
-            if int(severity) <= int(trt.ILogger.WARNING):
-                complaints.append(message)
-
-    logger = Logger()
+    logger = _logger()
+    logger.complaints.clear()
     builder = trt.Builder(logger)
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger)
@@ -43,8 +55,11 @@ def build_engine(graph: Path) -> bytes:
         config = builder.create_builder_config()
         config.add_optimization_profile(profile)
         engine = builder.build_serialized_network(network, config)
-    if engine is None:
-        raise ExportError(f"TensorRT-RTX refused the graph: {one_line(Exception(*complaints[-1:]))}.")
+    # It only warns when it reads an unsigned zero point as a signed one, and builds a wrong engine.
+    misread = [complaint for complaint in logger.complaints if "zero_point" in complaint]
+    if engine is None or misread:
+        cause = one_line(Exception(*(misread or logger.complaints)[:1]))
+        raise ExportError(f"TensorRT-RTX refused the graph: {cause}. Choose another model, or drop this target.")
     return bytes(engine)
 
 

@@ -41,8 +41,8 @@ def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -
     }
     if threads:
         settings["INFERENCE_NUM_THREADS"] = threads
-    # A mapped file that is overwritten would take the process down.
     core = openvino.Core()
+    # A mapped file that is overwritten would take the process down.
     core.set_property({"ENABLE_MMAP": False})
     compiled = core.compile_model(folder / ENGINE_FILE, "CPU", settings)
     request = compiled.create_infer_request()

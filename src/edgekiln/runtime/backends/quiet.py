@@ -1,4 +1,4 @@
-"""Keeps the builders' chatter off the user's terminal."""
+"""Keeps the chatter of exporters and builders off the user's terminal."""
 
 import io
 import logging
