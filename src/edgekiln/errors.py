@@ -16,6 +16,10 @@ class DataError(EdgekilnError):
     pass
 
 
+class MissingSourceError(DataError):
+    pass
+
+
 class ImageError(DataError):
     pass
 

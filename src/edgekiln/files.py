@@ -1,10 +1,11 @@
 """Outputs that appear whole or not at all, and their checksums."""
 
+import csv
 import hashlib
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -64,3 +65,15 @@ def file_hash(path: Path) -> str:
 
 def value_hash(value: Any) -> str:
     return hashlib.sha256(to_json(value)).hexdigest()
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+
+    def cell(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+    with whole_file(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(rows[0] if rows else [])
+        writer.writerows(map(cell, row.values()) for row in rows)

@@ -14,6 +14,8 @@ class Network:
     """Normalised float images (batch, 3, height, width) to logits."""
     classifier: str
     """The name of the last layer, a Linear or a 1x1 Conv2d, with one output per label."""
+    side: int = 224
+    """The input size that it was designed for."""
     mean: tuple[float, ...] = IMAGENET_MEAN
     std: tuple[float, ...] = IMAGENET_STD
     origin: str | None = None

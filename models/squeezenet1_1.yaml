@@ -1,0 +1,5 @@
+# SqueezeNet 1.1 (Iandola et al., 2016).
+architecture: squeezenet1_1
+weights: pretrained   # torchvision's; or scratch, or a .safetensors or .pth file
+input_size: auto      # 224, or less for small pictures; or one number, or [height, width]
+epochs: auto          # any key of `train` in params.yaml can be set here

@@ -1,0 +1,75 @@
+"""A prepared data set: what every stage after `prepare` reads."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edgekiln.data.index import Sample
+from edgekiln.progress import track
+from edgekiln.runtime.images import decode
+from edgekiln.runtime.manifest import InputSpec, Record
+from edgekiln.runtime.parallel import map_ahead
+
+SPLITS_FILE = "splits.json"
+IN_MEMORY_BYTES = 512 << 20
+
+
+class Prepared(Record):
+    task: str
+    labels: list[str]
+    """In the order of the network's outputs."""
+    data_hash: str
+    seed: int
+    native: InputSpec
+    """How pictures are framed, at about the size that they come in."""
+    splits: dict[str, list[Sample]]
+
+    def input(self, size: tuple[int, int]) -> InputSpec:
+        return self.native.model_copy(update={"height": size[0], "width": size[1]})
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    prepared: Prepared
+
+    @classmethod
+    def open(cls, folder: Path, prepared: Path) -> "Dataset":
+        return cls(folder, Prepared.model_validate_json((prepared / SPLITS_FILE).read_bytes()))
+
+    @property
+    def labels(self) -> list[str]:
+        return self.prepared.labels
+
+    def __getitem__(self, split: str) -> list[Sample]:
+        return self.prepared.splits[split]
+
+    def decoded(self, samples: Sequence[Sample], spec: InputSpec) -> Iterator[np.ndarray]:
+        """The original files through the decoder that `predict` uses."""
+        return map_ahead(lambda sample: decode(self.folder / sample.file, spec), samples)
+
+    def pixels(self, samples: Sequence[Sample], spec: InputSpec) -> np.ndarray:
+        """`decoded` as one array, for reading many times. A large one lives in a temporary file."""
+        shape = (len(samples), spec.height, spec.width, 3)
+        array = scratch_array(shape, np.uint8)
+        for row, pixels in enumerate(track(self.decoded(samples, spec), "decoding", len(samples))):
+            array[row] = pixels
+        return array
+
+    def calibration(self, spec: InputSpec, count: int) -> np.ndarray:
+        """Training images, taken from each class in turn."""
+        seen: dict[tuple[str, ...], int] = {}
+        turns = {}
+        for sample in self["train"]:
+            turns[sample] = seen[sample.labels] = seen.get(sample.labels, 0) + 1
+        return self.pixels(sorted(turns, key=turns.__getitem__)[:count], spec)
+
+
+def scratch_array(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    if np.prod(shape) * np.dtype(dtype).itemsize <= IN_MEMORY_BYTES:
+        return np.empty(shape, dtype)
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, dtype, "w+", shape=shape)

@@ -1,0 +1,1 @@
+"""A user's project folder: making one, and checking its settings."""

@@ -1,0 +1,67 @@
+"""A project's settings, checked as a whole."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgekiln.errors import SettingsError, suggest
+from edgekiln.settings.reader import read_settings
+from edgekiln.settings.schema import PRETRAINED, SCRATCH, Params, Recipe
+from edgekiln.tables import require
+from edgekiln.targets import TARGETS
+from edgekiln.tasks import TASKS
+from edgekiln.zoo import TIMM, table_row
+
+PARAMS = "params.yaml"
+RECIPES = "models"
+BUILD = "build"
+
+
+@dataclass(frozen=True)
+class Project:
+    params: Params
+    recipes: dict[str, Recipe]
+    """With the overrides of `train` applied."""
+
+
+@contextmanager
+def _blame(where: object) -> Iterator[None]:
+    try:
+        yield
+    except SettingsError as error:
+        raise SettingsError(f"{where}: {error}") from error
+
+
+def load_project(folder: Path) -> Project:
+    path = folder / PARAMS
+    params = read_settings(path, Params)
+    with _blame(path):
+        require(TASKS, "task", params.task)
+        for target in params.targets:
+            require(TARGETS, "target", target)
+        known = [recipe.stem for recipe in (folder / RECIPES).glob("*.yaml")]
+        for model in params.models:
+            if model.startswith(TIMM):
+                raise SettingsError(f'list a recipe\'s name, and write "architecture: {model}" in {RECIPES}/NAME.yaml.')
+            if model not in known:
+                raise SettingsError(f'unknown model "{model}": no {RECIPES}/{model}.yaml. {suggest(model, known)}')
+    return Project(params, {model: _recipe(folder, model, params) for model in params.models})
+
+
+def _recipe(folder: Path, model: str, params: Params) -> Recipe:
+    path = folder / RECIPES / f"{model}.yaml"
+    recipe = read_settings(path, Recipe).overridden(params.train)
+    with _blame(path):
+        table_row(recipe.architecture)
+    if (file := recipe.weights_file) and not (folder / file).is_file():
+        where = folder / PARAMS if "weights" in params.train.model_fields_set else path
+        raise SettingsError(f'{where}, weights: no file "{file}". Write {PRETRAINED}, {SCRATCH}, or a file\'s path.')
+    return recipe
+
+
+def check_apart(folder: Path, source: str) -> None:
+    """The pipeline must never read its own files as classes, or write over the user's images."""
+    project, images = folder.resolve(), (folder / source).resolve()
+    if project.is_relative_to(images) or images.is_relative_to(project / BUILD):
+        raise SettingsError(f"{source}: holds the project, or lies in its {BUILD} folder. Keep the images elsewhere.")

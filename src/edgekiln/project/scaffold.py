@@ -1,0 +1,122 @@
+"""`edgekiln init`: a git and DVC project, from the files that edgekiln's own repository runs."""
+
+import re
+import shutil
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from edgekiln.data.sources import DIGITS, source_for
+from edgekiln.errors import SettingsError, UnavailableError
+from edgekiln.project.git import git
+from edgekiln.project.load import PARAMS, RECIPES, check_apart, load_project
+from edgekiln.zoo import TIMM
+
+PRETRAINED_MODELS = ["mobilenetv3_large_100", "mobilenetv4_conv_small"]
+IGNORED = "/build/\n/bundle/\n/mlflow.db*\n/mlruns/\n"
+DVC_SETTINGS = {"analytics": False, "check_update": False, "autostage": True}
+
+
+def template() -> Path:
+    """Inside an installed wheel, or the top of a checkout."""
+    package = Path(__file__).parent.parent
+    return package / "template" if (package / "template").is_dir() else package.parent.parent
+
+
+def create_project(
+    folder: Path,
+    data: str | None,
+    task: str | None,
+    models: list[str] | None,
+    targets: list[str] | None,
+    latency_budget_ms: float | None,
+) -> None:
+    """Everything is checked before `folder` is touched."""
+    if find_spec("dvc") is None:
+        raise UnavailableError("this install only pulls and predicts. Install edgekiln with its [train] extra.")
+    if folder.exists() and not folder.is_dir():
+        raise SettingsError(f"{folder}: is a file. Name a folder for the project.")
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        shutil.copyfile(template() / "dvc.yaml", draft / "dvc.yaml")
+        shutil.copytree(template() / RECIPES, draft / RECIPES, copy_function=shutil.copyfile)
+        yaml = YAML()
+        yaml.width = 1000
+        yaml.representer.add_representer(
+            type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null")
+        )
+        params = yaml.load(template() / PARAMS)
+        params["name"] = folder.resolve().name
+        if data not in (None, DIGITS):
+            params["data"]["source"] = _located(str(data), folder)
+            # The repository's overrides suit the digits alone.
+            params["train"].update(dict.fromkeys(params["train"]))
+            models = models or PRETRAINED_MODELS
+        _choose(params, draft, task, models, targets, latency_budget_ms)
+        yaml.dump(params, draft / PARAMS)
+        try:
+            load_project(draft)
+        except SettingsError as error:
+            raise SettingsError(str(error).replace(f"{draft / PARAMS}", "edgekiln init")) from error
+        files = [path.relative_to(draft) for path in sorted(draft.rglob("*.yaml"))]
+        if taken := [folder / file for file in files if (folder / file).exists()]:
+            raise SettingsError(f"{taken[0]}: already exists. Name a new folder, or edit the project that is there.")
+        for file in files:
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(draft / file, folder / file)
+    _put_under_version_control(folder, params["data"]["source"])
+
+
+def _located(source: str, folder: Path) -> str:
+    """Relative inside the project, so that both move together; absolute outside it."""
+    source_for(source).fingerprint(source)
+    path, project = Path(source).expanduser().resolve(), folder.resolve()
+    check_apart(folder, str(path))
+    return (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()
+
+
+def _choose(
+    params: Any,
+    draft: Path,
+    task: str | None,
+    models: list[str] | None,
+    targets: list[str] | None,
+    budget: float | None,
+) -> None:
+    params["task"] = task or params["task"]
+    params["release"]["latency_budget_ms"] = budget
+    if targets:
+        params["targets"][:] = targets
+    if models:
+        params["models"][:] = [_recipe_name(model, draft) for model in models]
+
+
+def _recipe_name(model: str, draft: Path) -> str:
+    if not model.startswith(TIMM):
+        return model
+    name = re.sub(r"[^\w-]", "_", model.removeprefix(TIMM))
+    YAML().dump({"architecture": model, "weights": "pretrained"}, draft / RECIPES / f"{name}.yaml")
+    return name
+
+
+def _put_under_version_control(folder: Path, source: str) -> None:
+    from dvc.repo import Repo
+
+    own_images = "" if source == DIGITS or Path(source).is_absolute() else f"/{source}\n"
+    with (folder / ".gitignore").open("a", encoding="utf-8") as ignore:
+        ignore.write(("\n" if ignore.tell() else "") + IGNORED + own_images)
+    # A folder that the repository around it ignores is no part of that repository.
+    fresh = git(folder, "rev-parse") is None or git(folder, "check-ignore", "dvc.yaml") is not None
+    if fresh:
+        git(folder, "init")
+    if not (folder / ".dvc").exists():
+        with Repo.init(str(folder), subdir=not (folder / ".git").exists()) as repo, repo.config.edit() as config:
+            config["core"].update(DVC_SETTINGS)
+    if fresh:
+        # `dvc exp run` and `dvc params diff` need a commit to start from.
+        git(folder, "add", ".dvc", ".dvcignore", ".gitignore", "dvc.yaml", PARAMS, RECIPES)
+        anonymous = [] if git(folder, "var", "GIT_AUTHOR_IDENT") else ["-c", "user.name=edgekiln", "-c", "user.email="]
+        git(folder, *anonymous, "commit", "-m", "Start an edgekiln project")

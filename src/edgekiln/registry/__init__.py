@@ -1,0 +1,1 @@
+"""MLflow: runs, versions and aliases. Files are the truth, and MLflow mirrors them."""

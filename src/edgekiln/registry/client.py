@@ -1,0 +1,109 @@
+"""A connection to MLflow that answers, or fails, promptly."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from edgekiln.errors import EdgekilnError, RegistryError, one_line
+from edgekiln.registry.location import URI_VARIABLE, database_file, without_credentials
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+Result = TypeVar("Result")
+
+ANSWER_SECONDS = 8
+
+
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """Unlike an executor's, this thread does not hold up the end of the program."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+@contextmanager
+def connect(uri: str) -> Iterator["MlflowClient"]:
+    """MLflow's faults inside the block become a RegistryError."""
+    # By default, a client retries a dead server for four minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    from mlflow import MlflowClient
+    from mlflow.exceptions import MlflowException
+    from requests import RequestException
+    from sqlalchemy.exc import SQLAlchemyError
+
+    for library in ("mlflow", "alembic", "urllib3"):
+        logging.getLogger(library).setLevel(logging.ERROR)
+
+    def first_call() -> MlflowClient:
+        client = MlflowClient(uri, os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+        client.search_registered_models(max_results=1)
+        return client
+
+    answer = in_background(first_call)
+    # Making a new local database may take longer than a server may.
+    if not wait([answer], None if database_file(uri) else ANSWER_SECONDS).done:
+        raise _unusable(uri, f"no answer in {ANSWER_SECONDS} s")
+    if (fault := answer.exception()) is not None:
+        raise _unusable(uri, _cause(fault)) from fault
+    try:
+        yield answer.result()
+    except (MlflowException, RequestException, SQLAlchemyError) as error:
+        raise _unusable(uri, _cause(error)) from error
+
+
+def _cause(error: BaseException) -> str:
+    """The innermost system error says "Connection refused" where the outer ones say a page."""
+    inner: BaseException | None = error
+    while inner is not None:
+        if isinstance(inner, OSError) and isinstance(inner.strerror, str):
+            return inner.strerror
+        inner = inner.__cause__ or inner.__context__
+    return one_line(Exception(without_credentials(str(error))), 200)
+
+
+def _unusable(uri: str, cause: str) -> EdgekilnError:
+    return RegistryError(
+        f"cannot use the registry at {without_credentials(uri)} ({cause}). "
+        f"Check that it is up, {URI_VARIABLE} and your login, then run this again."
+    )
+
+
+def if_present(fetch: Callable[[], Result]) -> Result | None:
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return fetch()
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise
+
+
+def get_or_create(fetch: Callable[[], Result | None], create: Callable[[], object]) -> Result:
+    """Another pipeline may create the same thing at the same moment."""
+    from mlflow.exceptions import MlflowException
+
+    if (found := if_present(fetch)) is not None:
+        return found
+    try:
+        create()
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    found = fetch()
+    assert found is not None
+    return found

@@ -1,0 +1,109 @@
+"""Today's versions against the sitting champion, scored and timed again."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgekiln.data.dataset import Dataset
+from edgekiln.errors import BundleError
+from edgekiln.registry.pull import runnable
+from edgekiln.registry.versions import CHALLENGER, CHAMPION, GRAPH_FOLDER, SEED_TAG, Version, aliases, resolve
+from edgekiln.release.champion import Contender, choose, explain
+from edgekiln.release.graph import open_graph, read_description
+from edgekiln.release.outputs import ModelFolder
+from edgekiln.release.scoring import measure
+from edgekiln.runtime.backends import backend
+from edgekiln.runtime.engine import Engine
+from edgekiln.runtime.timing import time_engines
+from edgekiln.settings.plans import RegisterPlan
+
+
+class _IncomparableError(Exception):
+    """The sitting champion cannot be held against today's versions."""
+
+
+@dataclass(frozen=True)
+class _Entrant:
+    version: Version
+    fp32_accuracy: float
+    engines: list[tuple[Engine, float]]
+    """Each verified engine that runs here, with its validation accuracy."""
+
+
+def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: RegisterPlan) -> str:
+    """Moves the aliases, and says why."""
+    client, release = today[0][0].client, plan.release
+    sitting = aliases(client, plan.name).get(CHAMPION)
+    entrants = {version.number: _todays(version, model, plan) for version, model in today}
+    doubt = "release.promote is manual" if release.promote == "manual" else None
+    with tempfile.TemporaryDirectory() as scratch:
+        if sitting is not None and sitting not in entrants:
+            try:
+                entrants[sitting] = _rescored(resolve(client, f"{plan.name}/{sitting}"), dataset, plan, Path(scratch))
+            except (_IncomparableError, BundleError) as error:
+                doubt = str(error).rstrip(".")
+        contenders = _timed(list(entrants.values()), sitting, release.threads)
+
+    winner = choose(contenders, release) if contenders else None
+    if not contenders:
+        doubt = "no engine has run on this machine"
+    elif winner is None:
+        fastest = min(one.latency.ms for one in contenders)
+        doubt = f"no engine fits {release.latency_budget_ms:g} ms (the fastest takes {fastest:.3g} ms)"
+    if winner and winner.sitting and not doubt:
+        return f"Version {sitting} stays champion: {explain(release)}."
+    if winner and not doubt:
+        entrants[winner.version].version.set_alias(CHAMPION)
+        return f"Version {winner.version} is champion: {explain(release)}."
+
+    new = [number for number in entrants if number != sitting]
+    if not new:
+        return f"Version {sitting} stays champion, though {doubt}."
+    timed = [one for one in contenders if not one.sitting]
+    if timed:
+        best = (choose(timed, release) or min(timed, key=lambda one: one.latency.ms)).version
+    else:
+        best = max(new, key=lambda number: entrants[number].fp32_accuracy)
+    entrants[best].version.set_alias(CHALLENGER)
+    return f"Version {best} is challenger, not champion: {doubt}. `edgekiln promote` makes it champion."
+
+
+def _todays(version: Version, model: ModelFolder, plan: RegisterPlan) -> _Entrant:
+    engines = [
+        (Engine.open(bundle, plan.release.threads), manifest.metrics["val"].value)
+        for bundle, manifest in model.bundles(plan.targets).items()
+        if manifest.status == "verified" and not backend(manifest.target).obstacle()
+    ]
+    return _Entrant(version, model.scores()["val"].value, engines)
+
+
+def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, scratch: Path) -> _Entrant:
+    if version.entity.tags.get(SEED_TAG) != str(dataset.prepared.seed):
+        raise _IncomparableError("the champion was split with another seed, and has trained on validation images")
+    graph = version.download(GRAPH_FOLDER, scratch)
+    description = read_description(graph)
+    if (description.task, description.labels) != (dataset.prepared.task, dataset.labels):
+        raise _IncomparableError("the labels have changed")
+    listed = runnable(version.engines)
+    if not listed:
+        raise _IncomparableError("none of the champion's engines runs on this machine")
+    spec = description.input
+    val = dataset.pixels(dataset["val"], spec)
+    engines = [Engine.open(version.download(one.path, scratch), plan.release.threads) for one in listed]
+    return _Entrant(
+        version,
+        measure(open_graph(graph), spec, dataset, "val", val).score.value,
+        [(engine, measure(engine.run, spec, dataset, "val", val).score.value) for engine in engines],
+    )
+
+
+def _timed(entrants: list[_Entrant], sitting: int | None, threads: int) -> list[Contender]:
+    field = [(entrant, engine, accuracy) for entrant in entrants for engine, accuracy in entrant.engines]
+    latencies = time_engines([engine for _, engine, _ in field], threads)
+    fastest: dict[int, Contender] = {}
+    for (entrant, _, accuracy), latency in sorted(zip(field, latencies, strict=True), key=lambda pair: pair[1].ms):
+        number = entrant.version.number
+        fastest.setdefault(number, Contender(number, accuracy, entrant.fp32_accuracy, latency, number == sitting))
+    return list(fastest.values())

@@ -1,0 +1,89 @@
+"""One model's folder becomes one version, once."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_json
+
+from edgekiln.files import value_hash
+from edgekiln.registry.client import get_or_create
+from edgekiln.registry.runs import PARENT, log_training, log_values
+from edgekiln.registry.versions import ENGINES_TAG, GRAPH_FOLDER, HASH_TAG, SEED_TAG, Listed, Version
+from edgekiln.release.outputs import ModelFolder, read_training
+from edgekiln.runtime.bundle import install_bundle, write_manifest
+from edgekiln.runtime.manifest import Manifest
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+
+def bundle_hash(name: str, model: ModelFolder, targets: list[str]) -> str:
+    """Timings and lineage stay out of it, so the same engines are the same version."""
+    engines = sorted((m.target, m.precision, sorted(m.checksums.items())) for m in model.bundles(targets).values())
+    training = read_training(model.train)
+    return value_hash([name, training.model, training.data_hash, engines])
+
+
+def publish(
+    client: MlflowClient, name: str, model: ModelFolder, targets: list[str], pipeline: Run, lineage: dict[str, Any]
+) -> Version:
+    bundles = model.bundles(targets)
+    run = _log_model(client, model, list(bundles.values()), pipeline, lineage)
+    digest = bundle_hash(name, model, targets)
+    get_or_create(lambda: client.get_registered_model(name), lambda: client.create_registered_model(name))
+    for entity in client.search_model_versions(f"tags.{HASH_TAG} = '{digest}'"):
+        if entity.name == name:
+            return Version(client, entity)
+
+    training = read_training(model.train)
+    lineage = training.model_dump(exclude={"key", "model"}) | lineage | {"mlflow_run": run.info.run_id}
+    path = f"versions/{digest[:16]}"
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(model.export, Path(scratch, GRAPH_FOLDER))
+        for bundle, manifest in bundles.items():
+            copy = Path(scratch, _listed(manifest).path)
+            install_bundle(bundle, copy)
+            libraries = training.libraries | manifest.lineage["libraries"]
+            write_manifest(copy, manifest.model_copy(update={"lineage": lineage | {"libraries": libraries}}))
+        client.log_artifacts(run.info.run_id, scratch, path)
+    # The version comes last and with its tags, so it never exists without its files.
+    tags = {
+        HASH_TAG: digest,
+        ENGINES_TAG: to_json([_listed(manifest) for manifest in bundles.values()]).decode(),
+        SEED_TAG: lineage[SEED_TAG],
+        "model": training.model,
+        "data_hash": training.data_hash,
+    }
+    return Version(client, client.create_model_version(name, f"{run.info.artifact_uri}/{path}", run.info.run_id, tags))
+
+
+def _listed(manifest: Manifest) -> Listed:
+    ms = manifest.latency.ms if manifest.latency else None
+    return Listed(target=manifest.target, precision=manifest.precision, status=manifest.status, ms=ms)
+
+
+def _log_model(
+    client: MlflowClient, model: ModelFolder, engines: list[Manifest], pipeline: Run, lineage: dict[str, Any]
+) -> Run:
+    run = log_training(client, pipeline.info.experiment_id, model.train)
+    figures = {f"fp32/{split}": score.value for split, score in model.scores().items()}
+    for engine in engines:
+        prefix = f"{engine.target}-{engine.precision}"
+        figures |= {f"{prefix}/{split}": score.value for split, score in engine.metrics.items()}
+        figures[f"{prefix}/size_bytes"] = engine.size_bytes
+        if engine.latency:
+            figures[f"{prefix}/latency_ms"] = engine.latency.ms
+    # A model that DVC did not train again stays under the pipeline run that trained it.
+    first_time = PARENT not in run.data.tags
+    if first_time:
+        client.log_artifacts(run.info.run_id, str(model.evaluate), "evaluate")
+    tags = {PARENT: pipeline.info.run_id, **lineage} if first_time else {}
+    changed = [(key, value, 0) for key, value in figures.items() if run.data.metrics.get(key) != value]
+    log_values(client, run, {}, tags, changed)
+    client.set_terminated(run.info.run_id, end_time=run.info.end_time)
+    return run

@@ -1,0 +1,1 @@
+"""What may ship: scoring, the gate and the choice of champion."""

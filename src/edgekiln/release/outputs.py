@@ -1,0 +1,101 @@
+"""The folder that the stages fill for one model, and the records in it."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from edgekiln.runtime.bundle import read_manifest
+from edgekiln.runtime.manifest import Latency, Manifest, Record, Score
+
+WEIGHTS = "weights.safetensors"
+TRAINING = "training.json"
+CURVES = "curves.csv"
+METRICS = "metrics.json"
+VAL_SCORES = "val_scores.npy"
+RECEIPT = "receipt.json"
+TRIALS = "trials.json"
+
+
+class Training(Record):
+    key: str
+    """Names this training, and with it its MLflow run."""
+    model: str
+    params: dict[str, Any]
+    architecture: str
+    input_size: tuple[int, int]
+    data_hash: str
+    weights_origin: str | None
+    weights_licence: str | None
+    libraries: dict[str, str]
+    device: str
+
+
+class Trial(Record):
+    """One candidate of one target, and what became of it."""
+
+    target: str
+    name: str
+    status: Literal["verified", "built", "unavailable", "failed the gate", "slower"]
+    reason: str | None = None
+    val: Score | None = None
+    latency: Latency | None = None
+
+    @property
+    def kept(self) -> bool:
+        return self.status in ("verified", "built")
+
+    def __str__(self) -> str:
+        figures = [self.val and f"val {self.val.value:.1%}", self.latency and f"{self.latency.ms:.3g} ms"]
+        why = f" ({self.reason})" if self.reason and not self.kept else ""
+        return f"{self.target} {self.name}: {', '.join([*filter(None, figures), self.status])}{why}"
+
+
+class Receipt(Record):
+    name: str
+    models: list[str]
+    targets: list[str]
+    versions: dict[str, int]
+    """By model."""
+    aliases: dict[str, int]
+    decision: str
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+
+    @property
+    def train(self) -> Path:
+        return self.path / "train"
+
+    @property
+    def export(self) -> Path:
+        return self.path / "export"
+
+    @property
+    def evaluate(self) -> Path:
+        return self.path / "evaluate"
+
+    def scores(self) -> dict[str, Score]:
+        """The FP32 graph's, by split."""
+        return TypeAdapter(dict[str, Score]).validate_json((self.evaluate / METRICS).read_bytes())
+
+    def trials(self, targets: list[str]) -> list[Trial]:
+        files = (self.path / "engines" / target / TRIALS for target in targets)
+        return [trial for file in files for trial in TypeAdapter(list[Trial]).validate_json(file.read_bytes())]
+
+    def bundles(self, targets: list[str]) -> dict[Path, Manifest]:
+        folders = (self.path / "engines" / trial.target / trial.name for trial in self.trials(targets) if trial.kept)
+        return {folder: read_manifest(folder) for folder in folders}
+
+
+def read_training(folder: Path) -> Training:
+    return Training.model_validate_json((folder / TRAINING).read_bytes())
+
+
+def read_curves(folder: Path) -> list[dict[str, float]]:
+    with (folder / CURVES).open(newline="", encoding="utf-8") as file:
+        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]

@@ -1,0 +1,133 @@
+"""One target's candidates: built, gated from the stored files, timed, and the fastest kept."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgekiln.data.dataset import Dataset
+from edgekiln.errors import one_line
+from edgekiln.progress import note
+from edgekiln.release.gate import objection, too_few_labels
+from edgekiln.release.graph import open_graph
+from edgekiln.release.outputs import Trial
+from edgekiln.release.scoring import measure
+from edgekiln.runtime import replay
+from edgekiln.runtime.backends import GRAPH_FILE, backend
+from edgekiln.runtime.bundle import REPLAY, checksums, write_manifest
+from edgekiln.runtime.engine import Engine
+from edgekiln.runtime.manifest import Description, Manifest
+from edgekiln.runtime.timing import time_engines
+from edgekiln.settings.plans import OptimizePlan
+from edgekiln.targets import Candidate, Ladder
+from edgekiln.tasks import Outcome
+
+
+@dataclass
+class Contest:
+    plan: OptimizePlan
+    model: str
+    description: Description
+    dataset: Dataset
+    reference: Outcome
+    """The FP32 graph on validation."""
+    folder: Path
+
+    def run(self, ladders: list[Ladder]) -> list[Trial]:
+        """Leaves a bundle in `folder` for each trial that is kept."""
+        trials = self._keep_fastest([trial for ladder in ladders for trial in self._climb(ladder)])
+        for trial in trials:
+            if not trial.kept:
+                shutil.rmtree(self.folder / trial.name, ignore_errors=True)
+        return trials
+
+    @cached_property
+    def _obstacle(self) -> str | None:
+        return backend(self.plan.target).obstacle()
+
+    @cached_property
+    def _val(self) -> np.ndarray:
+        return self.dataset.pixels(self.dataset["val"], self.description.input)
+
+    def _climb(self, ladder: Ladder) -> Iterator[Trial]:
+        if reason := too_few_labels(ladder[0].precision, len(self.dataset["val"])):
+            yield self._trial(ladder[0], status="failed the gate", reason=reason)
+            return
+        for candidate in ladder:
+            trial = self._try(candidate)
+            yield trial
+            if trial.kept:
+                return
+
+    def _trial(self, candidate: Candidate, **fields: Any) -> Trial:
+        return Trial(target=self.plan.target, name=candidate.name, **fields)
+
+    def _try(self, candidate: Candidate) -> Trial:
+        note(f"{self.model}: building {self.plan.target} {candidate.name}")
+        try:
+            bundle = self._build(candidate)
+            engine = None if self._obstacle else Engine.open(bundle)
+        except OSError:
+            raise  # A full disk is no verdict on the candidate.
+        except Exception as error:  # A builder that cannot do one precision must not cost the others.
+            return self._trial(candidate, status="unavailable", reason=one_line(error))
+        if engine is None:
+            return self._trial(candidate, status="built", reason=self._obstacle)
+        outcome = measure(engine.run, self.description.input, self.dataset, "val", self._val)
+        reason = objection(outcome, self.reference, self.plan.max_accuracy_drop)
+        status = "failed the gate" if reason else "verified"
+        return self._trial(candidate, status=status, reason=reason, val=outcome.score)
+
+    def _build(self, candidate: Candidate) -> Path:
+        bundle = self.folder / candidate.name
+        bundle.mkdir()
+        options = candidate.build(bundle)
+        # An engine that cannot run here is expected to compute what its typed graph does.
+        run = open_graph(bundle) if self._obstacle else backend(self.plan.target).open_runner(bundle, options, 1)
+        replay.record(bundle, run, self.description.input)
+        engine_files = [path for path in bundle.iterdir() if path.name not in (GRAPH_FILE, REPLAY)]
+        manifest = Manifest.model_validate(
+            {
+                **dict(self.description),
+                "model": self.model,
+                "target": self.plan.target,
+                "precision": candidate.precision,
+                "options": options,
+                "status": "built",
+                "size_bytes": sum(path.stat().st_size for path in engine_files or [bundle / GRAPH_FILE]),
+                "checksums": checksums(bundle),
+                "lineage": {"libraries": self.plan.libraries},
+            }
+        )
+        write_manifest(bundle, manifest)
+        return bundle
+
+    def _keep_fastest(self, trials: list[Trial]) -> list[Trial]:
+        passed = [trial.name for trial in trials if trial.status == "verified"]
+        if not passed:
+            return trials
+        engines = [Engine.open(self.folder / name, self.plan.threads) for name in passed]
+        latencies = dict(zip(passed, time_engines(engines, self.plan.threads), strict=True))
+        winner = min(passed, key=lambda name: latencies[name].ms)
+        timed = []
+        for trial in trials:
+            if trial.name in latencies:
+                trial = trial.model_copy(update={"latency": latencies[trial.name]})
+                if trial.name == winner:
+                    self._verify(trial)
+                else:
+                    trial = trial.model_copy(update={"status": "slower", "reason": f"{winner} is faster"})
+            timed.append(trial)
+        return timed
+
+    def _verify(self, trial: Trial) -> None:
+        """Test is read only now, when the choice is made."""
+        bundle = self.folder / trial.name
+        engine = Engine.open(bundle)
+        test = measure(engine.run, self.description.input, self.dataset, "test")
+        verdict = {"status": "verified", "metrics": {"val": trial.val, "test": test.score}, "latency": trial.latency}
+        write_manifest(bundle, engine.manifest.model_copy(update=verdict))

@@ -1,0 +1,95 @@
+"""A run's results, gathered from its files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgekiln.release.outputs import RECEIPT, ModelFolder, Receipt, Training, Trial, read_training
+from edgekiln.runtime.manifest import Manifest, Score
+
+COLUMNS = ("model", "target", "precision", "test", "latency", "size", "status")
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    training: Training
+    version: int | None
+    aliases: list[str]
+    fp32: dict[str, Score]
+    engines: list[Manifest]
+    trials: list[Trial]
+
+    @property
+    def fastest(self) -> Manifest | None:
+        timed = [(engine.latency.ms, place) for place, engine in enumerate(self.engines) if engine.latency]
+        return self.engines[min(timed)[1]] if timed else None
+
+
+@dataclass(frozen=True)
+class Summary:
+    receipt: Receipt
+    models: list[ModelSummary]
+
+    @property
+    def engines(self) -> list[Manifest]:
+        return [engine for model in self.models for engine in model.engines]
+
+    def header(self) -> list[str]:
+        return [f"test {self.models[0].fp32['test'].metric}" if column == "test" else column for column in COLUMNS]
+
+    def rows(self) -> list[list[str]]:
+        """A row per engine, and one per target that made none."""
+        rows = []
+        for model in self.models:
+            for engine in model.engines:
+                marks = model.aliases if engine is model.fastest else []
+                rows.append(
+                    [
+                        engine.model,
+                        engine.target,
+                        engine.precision,
+                        str(engine.metrics.get("test", "-")),
+                        f"{engine.latency.ms:.3g} ms" if engine.latency else "-",
+                        f"{engine.size_bytes / 1e6:.1f} MB",
+                        ", ".join([engine.status, *marks]),
+                    ]
+                )
+            made = {engine.target for engine in model.engines}
+            for target in (target for target in self.receipt.targets if target not in made):
+                rows.append([model.training.model, target, "-", "-", "-", "-", "unavailable"])
+        return rows
+
+    def notes(self) -> list[str]:
+        """How the figures were taken, and why some are missing."""
+        notes = [
+            f"Latency: one image, {latency.threads} thread(s), {latency.hardware}. In brackets: the 95% interval."
+            for engine in self.engines
+            if (latency := engine.latency)
+        ]
+        trials = (trial for model in self.models for trial in model.trials)
+        notes += [f"{t.target}, {t.status}: {t.reason}" for t in trials if t.status in ("built", "unavailable")]
+        return list(dict.fromkeys(notes))
+
+    def metrics(self) -> dict[str, dict[str, float]]:
+        """For `dvc metrics show`: each model's fastest verified engine."""
+        return {
+            engine.model: {"test": engine.metrics["test"].value, "latency_ms": engine.latency.ms}
+            for model in self.models
+            if (engine := model.fastest) and engine.latency
+        }
+
+
+def summarise(models: Path, registered: Path) -> Summary:
+    receipt = Receipt.model_validate_json((registered / RECEIPT).read_bytes())
+
+    def one(name: str) -> ModelSummary:
+        folder, version = ModelFolder(models / name), receipt.versions.get(name)
+        return ModelSummary(
+            training=read_training(folder.train),
+            version=version,
+            aliases=[alias for alias, number in receipt.aliases.items() if number == version],
+            fp32=folder.scores(),
+            engines=list(folder.bundles(receipt.targets).values()),
+            trials=folder.trials(receipt.targets),
+        )
+
+    return Summary(receipt, [one(name) for name in receipt.models])

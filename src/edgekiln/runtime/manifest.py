@@ -1,0 +1,73 @@
+"""What a bundle says about its engine."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+FORMAT = 1
+
+Fit = Literal["squash", "crop", "pad"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Region = tuple[Share, Share, Share, Share]
+Precision = Literal["fp32", "fp16", "bf16", "int8"]
+
+
+class Record(BaseModel):
+    # Most commands use few of the records, so each builds its validator on first use.
+    model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
+
+
+class InputSpec(Record):
+    """How an upright sRGB picture becomes the engine's uint8 (height, width, 3) input."""
+
+    height: PositiveInt
+    width: PositiveInt
+    fit: Fit = "squash"
+    region: Region | None = None
+    """Left, top, right and bottom, as shares of the picture. It is cut out before `fit`."""
+
+
+class Description(Record):
+    """What goes in and what comes out. The ONNX graph carries it too."""
+
+    task: str
+    labels: list[str]
+    input: InputSpec
+
+
+class Score(Record):
+    """A metric with its 95% interval."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    images: int
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} ({100 * self.low:.1f}-{100 * self.high:.1f})"
+
+
+class Latency(Record):
+    """The median time of one image through the engine, without decoding."""
+
+    ms: float
+    noise_ms: float
+    threads: int | None
+    hardware: str
+
+
+class Manifest(Description):
+    format: int = FORMAT
+    model: str
+    target: str
+    precision: Precision
+    options: dict[str, str]
+    status: Literal["verified", "built"]
+    metrics: dict[str, Score] = {}
+    """By split. Empty until the engine has run."""
+    latency: Latency | None = None
+    size_bytes: int
+    checksums: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], str]
+    """SHA-256 by file name."""
+    lineage: dict[str, Any] = {}

@@ -1,0 +1,40 @@
+"""The device side of each task: from an engine's scores to an answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edgekiln.runtime.manifest import Manifest
+
+RESULTS = {"classify": "edgekiln.runtime.results:Classification"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification:
+    scores: np.ndarray
+    """One per label, in the order of the engine's `labels`."""
+    manifest: Manifest
+
+    @property
+    def label(self) -> str:
+        return self.manifest.labels[self.scores.argmax()]
+
+    @property
+    def score(self) -> float:
+        return float(self.scores.max())
+
+    def top(self, k: int = 5) -> list[tuple[str, float]]:
+        """The `k` likeliest labels with their scores, best first."""
+        best = np.argsort(-self.scores, kind="stable")[: max(k, 0)]
+        return [(self.manifest.labels[index], float(self.scores[index])) for index in best]
+
+    def fields(self) -> dict[str, Any]:
+        """What `edgekiln predict --json` prints."""
+        return {"label": self.label, "score": self.score}
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.score:.3f}"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.fields()})"

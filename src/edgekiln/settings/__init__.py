@@ -1,0 +1,1 @@
+"""What users set, in `params.yaml` and the recipes."""

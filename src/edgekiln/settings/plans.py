@@ -1,0 +1,45 @@
+"""What `plan` hands to each stage: the settings that it reads, and nothing that it does not."""
+
+from edgekiln.runtime.manifest import Record
+from edgekiln.settings.schema import Recipe, Release
+
+
+class Plan(Record):
+    code: str
+    """A hash of the source that the stage imports."""
+    libraries: dict[str, str]
+
+
+class IngestPlan(Plan):
+    source: str
+    fingerprint: str
+
+
+class PreparePlan(Plan):
+    task: str
+    seed: int
+
+
+class TrainPlan(Plan):
+    model: str
+    recipe: Recipe
+    weights_hash: str | None
+    """Of the starting weights, when they are a file."""
+
+
+class OptimizePlan(Plan):
+    target: str
+    max_accuracy_drop: float
+    threads: int
+
+
+class RegisterPlan(Plan):
+    name: str
+    models: list[str]
+    targets: list[str]
+    release: Release
+    registry: str
+    """A hash of the tracking URI, which may hold a password."""
+    generation: int
+    """Rises when the local database has gone, so that it is filled again."""
+    experiment: bool

@@ -1,0 +1,113 @@
+"""The settings, with their limits and defaults."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from edgekiln.errors import suggest
+
+PRETRAINED = "pretrained"
+SCRATCH = "scratch"
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _square(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f'"{repeated[0]}" is listed twice. Remove one.')
+    return names
+
+
+def _addressable(name: str) -> str:
+    if marks := set(name) & set("/\\:@"):
+        raise ValueError(f'a model\'s name cannot hold "{min(marks)}". Choose another.')
+    return name
+
+
+Names = Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
+Word = BeforeValidator(_lower)
+Side = Annotated[int, Field(ge=16, le=2048)]
+Size = Annotated[tuple[Side, Side], BeforeValidator(_square)]
+"""Height and width; one number stands for both."""
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False, protected_namespaces=())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, fields: Any) -> Any:
+        """A key with no value takes its default, and so does `auto` where the default is to choose."""
+        if not isinstance(fields, dict):
+            return fields
+        for key in fields:
+            if key not in cls.model_fields:
+                raise ValueError(f'unknown setting "{key}". {suggest(str(key), cls.model_fields)}')
+        return {
+            key: value
+            for key, value in fields.items()
+            if value is not None and not (_lower(value) == "auto" and cls.model_fields[key].default is None)
+        }
+
+
+class Data(Section):
+    source: Annotated[str, Field(min_length=1)]
+    seed: Seed = 0
+
+
+class Train(Section):
+    """The keys that a recipe and `train` in `params.yaml` share. None leaves the choice to the trainer."""
+
+    weights: str = PRETRAINED
+    input_size: Size | None = None
+    epochs: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    batch_size: Annotated[int, Field(ge=2)] | None = None
+    learning_rate: PositiveFloat | None = None
+    flip: bool | None = None
+    seed: Seed = 0
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], Word] = "auto"
+
+
+class Recipe(Train):
+    architecture: str
+
+    @property
+    def weights_file(self) -> Path | None:
+        return None if self.weights in (PRETRAINED, SCRATCH) else Path(self.weights).expanduser()
+
+    def overridden(self, train: Train) -> "Recipe":
+        return self.model_copy(update=train.model_dump(exclude_unset=True))
+
+
+class Release(Section):
+    max_accuracy_drop: Annotated[float, Field(ge=0, lt=1)] = 0.01
+    latency_budget_ms: PositiveFloat | None = None
+    threads: PositiveInt = 1
+    promote: Annotated[Literal["auto", "manual"], Word] = "auto"
+
+
+class Params(Section):
+    name: Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_addressable)]
+    task: Annotated[str, Word] = "classify"
+    data: Data
+    models: Names
+    targets: Names
+    train: Train = Train()
+    release: Release = Release()

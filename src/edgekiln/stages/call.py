@@ -1,0 +1,24 @@
+"""Calls a stage from a command line. Every runner comes through here."""
+
+import argparse
+from pathlib import Path
+from typing import get_type_hints
+
+from edgekiln.settings.plans import Plan
+from edgekiln.stages import STAGES
+from edgekiln.tables import lookup
+
+
+def call_stage(name: str, arguments: list[str]) -> None:
+    """A parameter `out: Path` is the option `--out PATH`. A plan is given as the path of its file."""
+    stage = lookup(STAGES, "stage", name)
+    kinds = {parameter: kind for parameter, kind in get_type_hints(stage).items() if parameter != "return"}
+    parser = argparse.ArgumentParser(f"edgekiln step {name}", add_help=False)
+    for parameter in kinds:
+        parser.add_argument(f"--{parameter}", required=True)
+    values = {
+        parameter: kind.model_validate_json(Path(text).read_bytes()) if issubclass(kind, Plan) else kind(text)
+        for parameter, text in vars(parser.parse_args(arguments)).items()
+        for kind in [kinds[parameter]]
+    }
+    stage(**values)

@@ -1,0 +1,28 @@
+"""Scores the stored FP32 graph."""
+
+from pathlib import Path
+
+import numpy as np
+
+from edgekiln.data.dataset import Dataset
+from edgekiln.files import whole_folder, write_csv, write_json
+from edgekiln.progress import note
+from edgekiln.release.graph import open_graph, read_description
+from edgekiln.release.outputs import METRICS, VAL_SCORES
+from edgekiln.release.scoring import run_over
+from edgekiln.tasks import task_for
+
+
+def evaluate(dataset: Path, prepared: Path, graph: Path, out: Path) -> None:
+    data = Dataset.open(dataset, prepared)
+    task, run, spec = task_for(data.prepared), open_graph(graph), read_description(graph).input
+    with whole_folder(out) as folder:
+        metrics = {}
+        for split in ("val", "test"):
+            scores = run_over(run, data.decoded(data[split], spec), len(data[split]), split)
+            metrics[split] = task.measure(scores, data[split]).score
+            write_csv(folder / f"{split}.csv", task.predictions(scores, data[split]))
+            if split == "val":
+                np.save(folder / VAL_SCORES, scores)
+        write_json(folder / METRICS, metrics)
+    note(f"FP32 {metrics['val'].metric}: val {metrics['val']}, test {metrics['test']}")

@@ -1,0 +1,85 @@
+"""Checks the settings, and writes what each stage depends on. DVC reruns a stage when its plan changes."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from edgekiln.data.sources import source_for
+from edgekiln.errors import MissingSourceError
+from edgekiln.files import file_hash, read_json, value_hash, write_json
+from edgekiln.progress import note
+from edgekiln.project.fingerprints import code_hash, versions
+from edgekiln.project.load import check_apart, load_project
+from edgekiln.registry.location import database_file, project_uri, without_credentials
+from edgekiln.settings.plans import IngestPlan, OptimizePlan, Plan, PreparePlan, RegisterPlan, TrainPlan
+from edgekiln.targets import TARGETS
+
+DECODING = ("pillow", "pillow-heif")
+TORCH = ("torch", "torchvision", "timm")
+ONNX = ("onnx", "onnx-ir", "onnxscript", "onnxruntime", "onnxruntime-gpu")
+
+
+def plan(project: Path, out: Path) -> None:
+    loaded = load_project(project)
+    params, release, uri = loaded.params, loaded.params.release, project_uri()
+    check_apart(project, params.data.source)
+    plans: dict[str, Plan] = {
+        "ingest": IngestPlan(
+            **_code("ingest"),
+            source=params.data.source,
+            fingerprint=_fingerprint(params.data.source, _earlier(out, "ingest")),
+        ),
+        "prepare": PreparePlan(**_code("prepare", *DECODING), task=params.task, seed=params.data.seed),
+        "export": Plan(**_code("export", *TORCH, *ONNX)),
+        "evaluate": Plan(**_code("evaluate", *DECODING, *ONNX)),
+        "register": RegisterPlan(
+            **_code("register"),
+            name=params.name,
+            models=params.models,
+            targets=params.targets,
+            release=release,
+            registry=value_hash(without_credentials(uri)),
+            generation=_generation(uri, _earlier(out, "register")),
+            experiment="DVC_EXP_BASELINE_REV" in os.environ,
+        ),
+        "report": Plan(**_code("report")),
+    }
+    training = _code("train", *DECODING, *TORCH)
+    for model, recipe in loaded.recipes.items():
+        file = recipe.weights_file
+        weights_hash = file_hash(project / file) if file else None
+        plans[f"train/{model}"] = TrainPlan(**training, model=model, recipe=recipe, weights_hash=weights_hash)
+    for target in params.targets:
+        others = frozenset(module for name, module in TARGETS.items() if name != target)
+        # A target has the name of the package that builds it.
+        code = _code("optimize", *DECODING, *ONNX, "nncf", target, without=others)
+        plans[f"optimize/{target}"] = OptimizePlan(
+            **code, target=target, max_accuracy_drop=release.max_accuracy_drop, threads=release.threads
+        )
+    for name, stage_plan in plans.items():
+        write_json(out / f"{name}.json", stage_plan)
+    for stale in {*out.glob("*/*.json")} - {out / f"{name}.json" for name in plans}:
+        stale.unlink()
+
+
+def _code(stage: str, *libraries: str, without: frozenset[str] = frozenset()) -> dict[str, Any]:
+    return {"code": code_hash(f"edgekiln.stages.{stage}", without), "libraries": versions(*libraries)}
+
+
+def _earlier(out: Path, stage: str) -> dict[str, Any]:
+    return read_json(path) if (path := out / f"{stage}.json").exists() else {}
+
+
+def _fingerprint(source: str, earlier: dict[str, Any]) -> str:
+    try:
+        return source_for(source).fingerprint(source)
+    except MissingSourceError:
+        if earlier.get("source") != source:
+            raise
+        note(f"note: {source} is not here, so the versioned copy of it stays in use.")
+        return earlier["fingerprint"]
+
+
+def _generation(uri: str, earlier: dict[str, Any]) -> int:
+    database = database_file(uri)
+    return earlier.get("generation", 0) + bool(earlier and database and not database.exists())

@@ -1,0 +1,51 @@
+"""What differs between tasks: labels, loss and metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from edgekiln.tables import lookup
+
+if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor
+
+    from edgekiln.data.dataset import Prepared
+    from edgekiln.data.index import Sample
+    from edgekiln.runtime.manifest import Score
+
+TASKS = {"classify": "edgekiln.tasks.classify:Classify"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one engine did on one split."""
+
+    score: Score
+    by_label: dict[str, tuple[float, int]]
+    """Each label's recall and its number of images."""
+
+
+class Task(Protocol):
+    @property
+    def activation(self) -> Literal["softmax", "sigmoid"]: ...
+
+    def truth(self, samples: Sequence[Sample]) -> np.ndarray:
+        """One row per sample."""
+
+    def expected(self, truth: Tensor) -> Tensor:
+        """The scores of a perfect network, (batch, labels)."""
+
+    def loss(self, logits: Tensor, expected: Tensor, smoothing: float) -> Tensor:
+        """One value per image."""
+
+    def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome: ...
+
+    def predictions(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[dict[str, Any]]:
+        """A table row per image."""
+
+
+def task_for(prepared: Prepared) -> Task:
+    return lookup(TASKS, "task", prepared.task)(prepared)

@@ -1,0 +1,69 @@
+"""One label per image."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from edgekiln.data.dataset import Prepared
+from edgekiln.data.index import Sample
+from edgekiln.runtime.manifest import Score
+from edgekiln.tasks import Outcome
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Z_95 = 1.959964
+
+
+def wilson(share: float, count: float) -> tuple[float, float]:
+    """The 95% interval of a proportion. Unlike the normal one, it holds near 100% and for few images."""
+    spread = Z_95**2 / count
+    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    return max(0.0, (share + spread / 2 - half) / (1 + spread)), min(1.0, (share + spread / 2 + half) / (1 + spread))
+
+
+class Classify:
+    activation: Literal["softmax"] = "softmax"
+
+    def __init__(self, prepared: Prepared) -> None:
+        self.labels = prepared.labels
+        self._output = {label: index for index, label in enumerate(self.labels)}
+
+    def truth(self, samples: Sequence[Sample]) -> np.ndarray:
+        return np.array([self._output[sample.labels[0]] for sample in samples], np.int64)
+
+    def expected(self, truth: Tensor) -> Tensor:
+        from torch.nn.functional import one_hot
+
+        return one_hot(truth, len(self.labels)).float()
+
+    def loss(self, logits: Tensor, expected: Tensor, smoothing: float) -> Tensor:
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(logits, expected, label_smoothing=smoothing, reduction="none")
+
+    def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome:
+        truth = self.truth(samples)
+        right = (scores.argmax(1) == truth) & np.isfinite(scores).all(1)
+        images, found = np.bincount(truth), np.bincount(truth, right)
+        present = np.flatnonzero(images)
+        value = float(right.mean())
+        low, high = wilson(value, len(truth))
+        return Outcome(
+            Score(metric="accuracy", value=value, low=low, high=high, images=len(truth)),
+            {self.labels[index]: (found[index] / images[index], int(images[index])) for index in present},
+        )
+
+    def predictions(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[dict[str, Any]]:
+        return [
+            {
+                "file": sample.name,
+                "actual": sample.labels[0],
+                "predicted": self.labels[row.argmax()],
+                "score": round(float(row.max()), 4),
+            }
+            for sample, row in zip(samples, scores, strict=True)
+        ]

@@ -1,0 +1,101 @@
+"""The training loop."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edgekiln.data.index import Sample
+from edgekiln.errors import TrainingError
+from edgekiln.progress import progress
+from edgekiln.tasks import Task
+from edgekiln.training.feeds import Feed
+
+SMOOTHING = 0.1
+WARM_UP = 0.1
+
+Curves = list[dict[str, float]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Phase:
+    title: str
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+
+
+@dataclass(kw_only=True)
+class Trainer:
+    task: Task
+    train: Sequence[Sample]
+    val: Sequence[Sample]
+    device: torch.device
+    report: Callable[[Curves], None]
+    """Called after each epoch with all the rows so far."""
+    curves: Curves = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._truth = torch.from_numpy(self.task.truth(self.train)).to(self.device)
+        self._val_truth = torch.from_numpy(self.task.truth(self.val)).to(self.device)
+
+    def expected(self, indices: np.ndarray) -> Tensor:
+        return self.task.expected(self._truth[indices])
+
+    def loss(self, logits: Tensor, expected: Tensor) -> Tensor:
+        return self.task.loss(logits, expected, SMOOTHING).mean()
+
+    def run(self, phase: Phase, module: nn.Module, feed: Feed, flip: Callable[[float], bool]) -> None:
+        """`flip(share of the phase done)` is asked before each epoch."""
+        steps = math.ceil(len(self.train) / phase.batch_size)
+        steps = min(steps, len(self.train) // 2)  # Batch normalisation needs two images.
+        total = steps * phase.epochs
+        optimizer = _optimizer(module, phase)
+        with progress(phase.title, total) as advance:
+            for epoch in range(phase.epochs):
+                mirror = flip(epoch / phase.epochs)
+                losses = []
+                module.train()
+                for step, indices in enumerate(np.array_split(torch.randperm(len(self.train)).numpy(), steps)):
+                    for group in optimizer.param_groups:
+                        group["lr"] = phase.learning_rate * _rate((epoch * steps + step + 0.5) / total)
+                    loss = self.loss(module(feed.training(indices, epoch, mirror)), self.expected(indices))
+                    optimizer.zero_grad()
+                    loss.backward()
+                    optimizer.step()
+                    losses.append(loss.detach())
+                    advance(1)
+                self.record(module, feed, torch.stack(losses).mean().item())
+
+    @torch.no_grad()
+    def validate(self, module: nn.Module, batches: Iterable[Tensor]) -> tuple[float, float]:
+        """The task's metric and the loss."""
+        module.eval()
+        logits = torch.cat([module(batch) for batch in batches]).float()
+        scores = logits.softmax(1) if self.task.activation == "softmax" else logits.sigmoid()
+        loss = self.loss(logits, self.task.expected(self._val_truth)).item()
+        return self.task.measure(scores.cpu().numpy(), self.val).score.value, loss
+
+    def record(self, module: nn.Module, feed: Feed, train_loss: float) -> None:
+        if not math.isfinite(train_loss):
+            raise TrainingError(f"the loss became {train_loss} in epoch {len(self.curves)}. Lower train.learning_rate.")
+        score, loss = self.validate(module, feed.validation())
+        self.curves.append({"epoch": len(self.curves), "train_loss": train_loss, "val_loss": loss, "val_score": score})
+        self.report(self.curves)
+
+
+def _rate(done: float) -> float:
+    return min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+
+
+def _optimizer(module: nn.Module, phase: Phase) -> torch.optim.Optimizer:
+    parameters = list(module.parameters())
+    groups = [
+        {"params": [parameter for parameter in parameters if parameter.ndim > 1], "weight_decay": phase.weight_decay},
+        {"params": [parameter for parameter in parameters if parameter.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, phase.learning_rate, fused=True)

@@ -1,0 +1,68 @@
+"""Weights in and out of a network. Reading them never runs code from the file."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from edgekiln.errors import TrainingError, one_line
+from edgekiln.files import file_hash
+from edgekiln.zoo.network import Network
+
+
+def unobtainable(name: str, host: str, error: Exception) -> TrainingError:
+    return TrainingError(
+        f"cannot get the pretrained weights of {name} from {host} ({one_line(error, 120)}). Check the connection, or "
+        "set `weights` in the model's recipe to a weights file, or to `scratch` for a random start."
+    )
+
+
+def load_torchvision(network: Network, name: str) -> Network:
+    from torchvision.models import get_model_weights
+
+    weights = get_model_weights(name)["DEFAULT"]
+    try:
+        state = weights.get_state_dict(check_hash=True, weights_only=True)
+    except (OSError, RuntimeError) as error:
+        raise unobtainable(name, weights.url, error) from error
+    _load_body(network, state, weights.url)
+    return replace(network, origin=weights.url, licence="BSD-3-Clause")
+
+
+def load_starting_weights(network: Network, path: Path) -> Network:
+    try:
+        state = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        state = dict(state.get("state_dict", state))
+    except Exception as error:  # Each layer of each format raises its own.
+        raise TrainingError(
+            f"{path}: not a file of plain weights. Save the network's state dict as .safetensors or .pth."
+        ) from error
+    _load_body(network, {key.removeprefix("module."): value for key, value in state.items()}, str(path))
+    return replace(network, origin=f"{path.name} (sha256 {file_hash(path)})")
+
+
+def _load_body(network: Network, state: Mapping[str, Tensor], where: str) -> None:
+    """Everything but the classifier, whose outputs stood for other labels."""
+    body = {
+        key: tensor
+        for key, tensor in network.module.state_dict().items()
+        if not key.startswith(f"{network.classifier}.") and not key.endswith("num_batches_tracked")
+    }
+    if unfit := [key for key, tensor in body.items() if getattr(state.get(key), "shape", None) != tensor.shape]:
+        raise TrainingError(
+            f'{where}: {len(unfit)} of {len(body)} tensors are missing or have another shape, "{unfit[0]}" first. '
+            "Give weights of this recipe's architecture."
+        )
+    network.module.load_state_dict({key: state[key] for key in body}, strict=False)
+
+
+def save_weights(network: Network, path: Path) -> None:
+    state = network.module.state_dict()
+    save_file({key: value.cpu().clone(memory_format=torch.contiguous_format) for key, value in state.items()}, path)
+
+
+def load_weights(network: Network, path: Path) -> None:
+    network.module.load_state_dict(load_file(path))
