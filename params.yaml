@@ -14,8 +14,8 @@ targets: [onnxruntime, openvino, tensorrt-rtx]
 train:                      # a value here overrides every recipe; null leaves it to the recipe
   weights: scratch          # pretrained, scratch, or a .safetensors or .pth file
   input_size: 48            # pixels: one number, or [height, width]
-  epochs: 12                # passes over the training images
-  batch_size: null          # images in a step
+  epochs: 14                # passes over the training images
+  batch_size: 128           # images in a step
   learning_rate: null       # at its peak
   flip: false               # whether a mirror image keeps its label; tested on your data if unset
   seed: null                # draws the starting weights and the augmentation

@@ -17,21 +17,25 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import edgekiln  # noqa: F401  It switches telemetry off before any library loads.
+
+# isort: split
+import nncf
 import numpy as np
 import onnxruntime
+import openvino
 import torch
 from onnxruntime.quantization import CalibrationDataReader, quantize_static
 
 from edgekiln import zoo
 from edgekiln.data.dataset import Dataset
 from edgekiln.project.load import BUILD, load_project
+from edgekiln.quiet import quiet
 from edgekiln.release.gate import objection
 from edgekiln.release.graph import open_graph
 from edgekiln.release.outputs import WEIGHTS, ModelFolder, read_training
 from edgekiln.release.scoring import measure
 from edgekiln.runtime.backends import Runner
-from edgekiln.runtime.backends.openvino import import_openvino
-from edgekiln.runtime.backends.quiet import quiet
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.timing import processor, time_calls
 from edgekiln.stages.optimize import CALIBRATION_IMAGES
@@ -71,14 +75,11 @@ def with_onnxruntime(graph: Path) -> Runner:
 def with_openvino(model: object) -> Runner:
     # OpenVINO chooses BF16 by the real processor, and then finds no kernel for it under the cap.
     settings = {"INFERENCE_NUM_THREADS": 1} | ({"INFERENCE_PRECISION_HINT": "f32"} if ISA_CAP else {})
-    request = import_openvino().compile_model(model, "CPU", settings).create_infer_request()
+    request = openvino.compile_model(model, "CPU", settings).create_infer_request()
     return lambda images: request.infer(images, share_inputs=True, share_outputs=True)[0]
 
 
 def stock_routes(network: Network, calibration: np.ndarray, scratch: Path) -> list[Route]:
-    openvino = import_openvino()
-    import nncf  # After OpenVINO's import, which switches off the telemetry of both.
-
     def normalise(pixels: np.ndarray) -> np.ndarray:
         return network.normalise(torch.tensor(pixels).permute(0, 3, 1, 2).float()).contiguous().numpy()
 

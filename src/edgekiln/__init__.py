@@ -14,6 +14,7 @@ __all__ = ["load"]
 for _switch, _value in {
     "ORT_DISABLE_TELEMETRY": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "OPENVINO_TELEMETRY_OPTOUT": "1",
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }.items():

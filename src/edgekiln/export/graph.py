@@ -18,7 +18,7 @@ from edgekiln.export.parity import check_parity
 from edgekiln.export.rewrites import rewrite
 from edgekiln.export.shufflenet import fold_shuffles
 from edgekiln.files import whole_file
-from edgekiln.runtime.backends.quiet import quiet
+from edgekiln.quiet import quiet
 from edgekiln.zoo.network import Network
 
 # TensorRT 10.3 and ONNX Runtime 1.23 read these.

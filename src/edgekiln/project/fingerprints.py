@@ -17,8 +17,8 @@ DOTTED_NAME = re.compile(r"edgekiln(?:\.\w+)+")
 
 
 @cache
-def _source(module: str) -> str | None:
-    path = PACKAGE.joinpath(*module.split(".")[1:])
+def _source(package: Path, module: str) -> str | None:
+    path = package.joinpath(*module.split(".")[1:])
     file = next((file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()), None)
     return file.read_text("utf-8") if file else None
 
@@ -29,7 +29,7 @@ def code_hash(module: str, without: frozenset[str] = frozenset()) -> str:
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name in sources or name in NO_EFFECT or name in without or (source := _source(name)) is None:
+        if name in sources or name in NO_EFFECT or name in without or (source := _source(PACKAGE, name)) is None:
             continue
         sources[name] = source
         waiting += DOTTED_NAME.findall(source)

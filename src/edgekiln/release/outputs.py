@@ -48,7 +48,7 @@ class Trial(Record):
         return self.status in ("verified", "built")
 
     def __str__(self) -> str:
-        figures = [self.val and f"val {self.val.value:.1%}", self.latency and f"{self.latency.ms:.3g} ms"]
+        figures = [f"val {self.val.value:.1%}" if self.val else "", f"{self.latency.ms:.3g} ms" if self.latency else ""]
         why = f" ({self.reason})" if self.reason and not self.kept else ""
         return f"{self.target} {self.name}: {', '.join([*filter(None, figures), self.status])}{why}"
 

@@ -52,7 +52,7 @@ def plan(project: Path, out: Path) -> None:
     for target in params.targets:
         others = frozenset(module for name, module in TARGETS.items() if name != target)
         # A target has the name of the package that builds it.
-        code = _code("optimize", *DECODING, *ONNX, "nncf", target, without=others)
+        code = _code("optimize", *DECODING, *ONNX, target, without=others)
         plans[f"optimize/{target}"] = OptimizePlan(
             **code, target=target, max_accuracy_drop=release.max_accuracy_drop, threads=release.threads
         )

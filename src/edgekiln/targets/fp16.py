@@ -6,7 +6,7 @@ import onnx
 import onnx_ir as ir
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
-from edgekiln.runtime.backends.quiet import quiet
+from edgekiln.quiet import quiet
 
 
 def write_fp16(graph: Path, path: Path) -> None:

@@ -12,8 +12,8 @@ from onnx import NodeProto, numpy_helper
 from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType, TensorsData
 from onnxruntime.quantization.quant_utils import get_qmin_qmax_for_qType
 
+from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE
-from edgekiln.runtime.backends.quiet import quiet
 from edgekiln.targets import Candidate, Ladder
 from edgekiln.targets.calibration import Activity, observe
 

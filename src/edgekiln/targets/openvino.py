@@ -8,9 +8,9 @@ import numpy as np
 import onnx
 
 from edgekiln.errors import UnavailableError
+from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE
-from edgekiln.runtime.backends.openvino import ENGINE_FILE, has_bf16, import_openvino, obstacle
-from edgekiln.runtime.backends.quiet import quiet
+from edgekiln.runtime.backends.openvino import ENGINE_FILE, has_bf16, obstacle
 from edgekiln.targets import Candidate, Ladder
 from edgekiln.targets.int8 import COPIES, LAYERS, Scheme, int8_ladders
 
@@ -20,7 +20,8 @@ SCHEME = Scheme(operators=(*_ARITHMETIC, *COPIES), float_outputs=_ARITHMETIC)
 
 
 def _convert(float_precision: str, folder: Path) -> dict[str, str]:
-    openvino = import_openvino()
+    import openvino
+
     _, *image = onnx.load(folder / GRAPH_FILE).graph.input[0].type.tensor_type.shape.dim
     with quiet():
         # Static shapes let OpenVINO choose its kernels once. Unlike `read_model`, this also simplifies the graph,

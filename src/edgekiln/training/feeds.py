@@ -11,15 +11,29 @@ from torch import Tensor, nn
 from edgekiln.data.dataset import scratch_array
 from edgekiln.progress import track
 from edgekiln.training.augment import Augmentation, augmented, resized
+from edgekiln.training.precision import mixed
 from edgekiln.zoo.network import Network
 
 BATCH = 16
 """For passes that do not train. A small batch stays in the processor's cache."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """How the training images are shown in one epoch."""
+
+    epoch: int = 0
+    flip: bool
+    scale: float = 1.0
+    """Of the input size. Early epochs learn as much from smaller, cheaper images."""
+
+
 class Feed(Protocol):
-    def training(self, indices: np.ndarray, epoch: int, flip: bool) -> Tensor:
+    def training(self, indices: np.ndarray, view: View) -> Tensor:
         """A random view of each of these training images."""
+
+    def plain(self, indices: np.ndarray) -> Iterator[Tensor]:
+        """These training images as they are, in batches."""
 
     def validation(self) -> Iterator[Tensor]: ...
 
@@ -40,8 +54,9 @@ class Images:
     def size(self) -> tuple[int, int]:
         return self.val.shape[1], self.val.shape[2]
 
-    def training(self, indices: np.ndarray, epoch: int, flip: bool) -> Tensor:
-        return self.network.normalise(augmented(self._stored(indices), self.size, self.augmentation, flip))
+    def training(self, indices: np.ndarray, view: View) -> Tensor:
+        height, width = (side if view.scale == 1 else 16 * max(1, round(side * view.scale / 16)) for side in self.size)
+        return self.network.normalise(augmented(self._stored(indices), (height, width), self.augmentation, view.flip))
 
     def plain(self, indices: np.ndarray) -> Iterator[Tensor]:
         for start in range(0, len(indices), BATCH):
@@ -57,20 +72,20 @@ class Images:
 
 
 class Features:
-    """The front's output for each training image, and for its mirror image once that is asked for."""
+    """The front's output for each training image as it is, and for a few random views of it."""
 
-    def __init__(self, front: nn.Module, images: Images) -> None:
-        self._front, self._images = front.eval(), images
-        self._everything = np.arange(len(images.rows))
-        self._views = [self._through(images.plain(self._everything), len(images.rows))]
+    def __init__(self, front: nn.Module, images: Images, bf16: bool) -> None:
+        self._front, self._images, self._bf16 = front.eval(), images, bf16
+        self._views = [self._through(images.plain(np.arange(len(images.rows))), len(images.rows))]
         self._val = self._through(images.validation(), len(images.val))
 
-    def training(self, indices: np.ndarray, epoch: int, flip: bool) -> Tensor:
-        if flip and len(self._views) == 1:
-            mirrored = (batch.flip(3) for batch in self._images.plain(self._everything))
-            self._views.append(self._through(mirrored, len(self._everything)))
-        views = self._views if flip else self._views[:1]
-        return self._load(np.stack([views[(index + epoch) % len(views)][index] for index in indices]))
+    def add_view(self, flip: bool) -> None:
+        count = len(self._images.rows)
+        batches = np.split(np.arange(count), range(BATCH, count, BATCH))
+        self._views.append(self._through((self._images.training(batch, View(flip=flip)) for batch in batches), count))
+
+    def training(self, indices: np.ndarray, view: View) -> Tensor:
+        return self._load(np.stack([self._views[(index + view.epoch) % len(self._views)][index] for index in indices]))
 
     def plain(self, indices: np.ndarray) -> Iterator[Tensor]:
         for start in range(0, len(indices), 2 * BATCH):
@@ -85,7 +100,9 @@ class Features:
         """Half precision, channels last."""
         stored = None
         for number, batch in enumerate(track(batches, "caching features", -(-count // BATCH))):
-            features = self._front(batch).movedim(1, -1).clamp(-6e4, 6e4).half().cpu().numpy()
+            with mixed(batch.device, self._bf16):
+                output = self._front(batch)
+            features = output.movedim(1, -1).clamp(-6e4, 6e4).half().cpu().numpy()
             if stored is None:
                 stored = scratch_array((count, *features.shape[1:]), np.float16)
             stored[number * BATCH : (number + 1) * BATCH] = features

@@ -50,7 +50,8 @@ def split(module: nn.Module, example: Tensor, tail_share: float) -> Halves | Non
     with torch.no_grad():
         costs.run(example)
     nodes, total = list(traced.graph.nodes), sum(costs.flops.values())
-    shares, live, spent = {}, set(), 0
+    live: set[fx.Node] = set()
+    shares, spent = {}, 0
     for place, node in enumerate(nodes):
         spent += costs.flops[node]
         later = set(nodes[place + 1 :])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor, nn
 
-PENALTY = 2.0
+PENALTY = 8.0
 
 
 @torch.no_grad()

@@ -12,7 +12,9 @@ from edgekiln.data.index import Sample
 from edgekiln.errors import TrainingError
 from edgekiln.progress import progress
 from edgekiln.tasks import Task
-from edgekiln.training.feeds import Feed
+from edgekiln.training.feeds import Feed, View
+from edgekiln.training.optimizer import Optimizer
+from edgekiln.training.precision import bf16_pays, depthwise_in_fp32, has_bf16, mixed
 
 SMOOTHING = 0.1
 WARM_UP = 0.1
@@ -26,7 +28,6 @@ class Phase:
     epochs: int
     batch_size: int
     learning_rate: float
-    weight_decay: float
 
 
 @dataclass(kw_only=True)
@@ -38,6 +39,7 @@ class Trainer:
     report: Callable[[Curves], None]
     """Called after each epoch with all the rows so far."""
     curves: Curves = field(default_factory=list)
+    bf16: bool = False
 
     def __post_init__(self) -> None:
         self._truth = torch.from_numpy(self.task.truth(self.train)).to(self.device)
@@ -49,24 +51,29 @@ class Trainer:
     def loss(self, logits: Tensor, expected: Tensor) -> Tensor:
         return self.task.loss(logits, expected, SMOOTHING).mean()
 
-    def run(self, phase: Phase, module: nn.Module, feed: Feed, flip: Callable[[float], bool]) -> None:
-        """`flip(share of the phase done)` is asked before each epoch."""
+    def run(
+        self, phase: Phase, module: nn.Module, classifier: nn.Module, feed: Feed, view_of: Callable[[int], View]
+    ) -> None:
+        """`view_of(epoch)` is asked before each epoch."""
         steps = math.ceil(len(self.train) / phase.batch_size)
         steps = min(steps, len(self.train) // 2)  # Batch normalisation needs two images.
         total = steps * phase.epochs
-        optimizer = _optimizer(module, phase)
-        with progress(phase.title, total) as advance:
+        optimizer = Optimizer(module, classifier, torch.bfloat16 if has_bf16(self.device) else torch.float32)
+        sample = np.arange(len(self.train) // steps)
+        self.bf16 = bf16_pays(module, torch.cat(list(feed.plain(sample))), backward=True)
+        with progress(phase.title, total) as advance, depthwise_in_fp32(module):
             for epoch in range(phase.epochs):
-                mirror = flip(epoch / phase.epochs)
+                view = view_of(epoch)
                 losses = []
                 module.train()
                 for step, indices in enumerate(np.array_split(torch.randperm(len(self.train)).numpy(), steps)):
-                    for group in optimizer.param_groups:
-                        group["lr"] = phase.learning_rate * _rate((epoch * steps + step + 0.5) / total)
-                    loss = self.loss(module(feed.training(indices, epoch, mirror)), self.expected(indices))
-                    optimizer.zero_grad()
+                    batch = feed.training(indices, view)
+                    with mixed(self.device, self.bf16):
+                        logits = module(batch)
+                    loss = self.loss(logits.float(), self.expected(indices))
+                    module.zero_grad()
                     loss.backward()
-                    optimizer.step()
+                    optimizer.step(phase.learning_rate * _rate((epoch * steps + step + 0.5) / total))
                     losses.append(loss.detach())
                     advance(1)
                 self.record(module, feed, torch.stack(losses).mean().item())
@@ -75,7 +82,8 @@ class Trainer:
     def validate(self, module: nn.Module, batches: Iterable[Tensor]) -> tuple[float, float]:
         """The task's metric and the loss."""
         module.eval()
-        logits = torch.cat([module(batch) for batch in batches]).float()
+        with mixed(self.device, self.bf16):
+            logits = torch.cat([module(batch) for batch in batches]).float()
         scores = logits.softmax(1) if self.task.activation == "softmax" else logits.sigmoid()
         loss = self.loss(logits, self.task.expected(self._val_truth)).item()
         return self.task.measure(scores.cpu().numpy(), self.val).score.value, loss
@@ -90,12 +98,3 @@ class Trainer:
 
 def _rate(done: float) -> float:
     return min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-
-
-def _optimizer(module: nn.Module, phase: Phase) -> torch.optim.Optimizer:
-    parameters = list(module.parameters())
-    groups = [
-        {"params": [parameter for parameter in parameters if parameter.ndim > 1], "weight_decay": phase.weight_decay},
-        {"params": [parameter for parameter in parameters if parameter.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, phase.learning_rate, fused=True)

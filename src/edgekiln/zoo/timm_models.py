@@ -1,6 +1,7 @@
 """Any timm classifier, with its weights from Hugging Face."""
 
 import logging
+from typing import Any
 
 import timm
 
@@ -23,7 +24,7 @@ def build(name: str, labels: int, pretrained: bool) -> Network:
         if pretrained:
             raise unobtainable(name, "Hugging Face", error) from error
         raise SettingsError(f'timm cannot build "{name}": {error}. Check the recipe\'s architecture.') from error
-    card = module.pretrained_cfg
+    card: Any = module.pretrained_cfg
     classifier = card["classifier"]
     return Network(
         module=module,

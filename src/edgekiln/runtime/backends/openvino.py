@@ -1,11 +1,9 @@
 """Runs an OpenVINO model on the processor."""
 
-import os
 import threading
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
@@ -18,20 +16,15 @@ def obstacle() -> str | None:
     return None if find_spec("openvino") else missing_extra("OpenVINO", "openvino")
 
 
-def import_openvino() -> ModuleType:
-    # Without this, the import itself sends an event and writes an identifier to the home folder.
-    os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
+def has_bf16() -> bool:
     import openvino
 
-    return openvino
-
-
-def has_bf16() -> bool:
-    return "BF16" in import_openvino().Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -> Runner:
-    openvino = import_openvino()
+    import openvino
+
     precision = options["inference_precision"]
     settings: dict[str, object] = {
         "PERFORMANCE_HINT": "LATENCY",

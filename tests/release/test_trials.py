@@ -1,0 +1,60 @@
+"""The contest judges the stored files, whatever their builder claims."""
+
+import shutil
+
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from edgekiln.data.dataset import Dataset
+from edgekiln.release.graph import open_graph, read_description
+from edgekiln.release.scoring import measure
+from edgekiln.release.trials import Contest
+from edgekiln.settings.plans import OptimizePlan
+from edgekiln.targets import Candidate
+
+
+@pytest.fixture
+def graph(project):
+    return project / "build/models/test_resnet/export"
+
+
+@pytest.fixture
+def contest(project, graph, tmp_path):
+    data, description = Dataset.open(project / "build/dataset", project / "build/prepared"), read_description(graph)
+    plan = OptimizePlan(code="", libraries={}, target="onnxruntime", max_accuracy_drop=0.01, threads=1)
+    return Contest(plan, "m", description, data, measure(open_graph(graph), description.input, data, "val"), tmp_path)
+
+
+def test_ladder_is_climbed_past_wrong_and_broken_rungs_and_no_further(contest, graph, tmp_path):
+    def exact(folder):
+        shutil.copy(graph / "graph.onnx", folder)
+        return {}
+
+    def wrong(folder):
+        model = onnx.load(graph / "graph.onnx")
+        for tensor in model.graph.initializer:
+            if len(tensor.dims) == 2:
+                tensor.CopyFrom(numpy_helper.from_array(-numpy_helper.to_array(tensor), tensor.name))
+        onnx.save(model, folder / "graph.onnx")
+        return {}
+
+    def broken(folder):
+        raise RuntimeError("no kernel")
+
+    rungs = {"wrong": wrong, "broken": broken, "exact": exact, "spare": exact}
+    trials = contest.run([[Candidate(name, "int8", build) for name, build in rungs.items()]])
+    assert [trial.status for trial in trials] == ["failed the gate", "unavailable", "verified"]
+    assert trials[0].latency is None and trials[1].reason == "no kernel"
+    assert [path.name for path in tmp_path.iterdir()] == ["exact"]
+
+
+def test_no_kept_engine_is_slower_than_its_fp32_candidate(project):
+    from edgekiln.release.outputs import ModelFolder
+
+    for model in (project / "build/models").iterdir():
+        for target in ("onnxruntime", "openvino"):
+            trials = {trial.name: trial for trial in ModelFolder(model).trials([target])}
+            (kept,) = [trial for trial in trials.values() if trial.kept]
+            assert kept.latency.ms <= trials["fp32"].latency.ms
+            assert any(name.startswith("int8") and trial.latency for name, trial in trials.items())

@@ -1,0 +1,141 @@
+"""Tiny data, and ways to run the real pipeline on it."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from ruamel.yaml import YAML
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared data is absent")
+
+COLOURS = {"red": (220, 40, 40), "green": (40, 200, 60), "blue": (50, 70, 230)}
+
+
+def picture(colour, seed, size=(40, 32)):
+    """A coloured disc somewhere on grey noise."""
+    random = np.random.default_rng([seed, *colour])
+    noise = Image.fromarray(random.integers(60, 160, (6, 6), np.uint8)).resize(size, Image.Resampling.BILINEAR)
+    image = noise.convert("RGB")
+    x, y, radius = random.uniform([0.3, 0.3, 0.2], [0.7, 0.7, 0.3]) * [*size, min(size)]
+    ImageDraw.Draw(image).circle((x, y), radius, colour)
+    return image
+
+
+def write_classes(folder, count, classes=COLOURS, start=0):
+    for label, colour in classes.items():
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        for seed in range(start, start + count):
+            picture(colour, seed).save(folder / label / f"{seed}.png")
+    return folder
+
+
+def run(*command, cwd=None, check=True, **variables):
+    result = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=os.environ | variables, capture_output=True, text=True, check=False
+    )
+    assert not (check and result.returncode), result.stdout + result.stderr
+    return result
+
+
+def error_line(*arguments, **options):
+    """The one line that a failing command prints."""
+    result = run("edgekiln", *arguments, check=False, **options)
+    assert result.returncode == 1
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("error: ") and "unexpected" not in line
+    return line
+
+
+def edit(path, **changes):
+    """`train__epochs=2` sets `train.epochs`."""
+    yaml = YAML()
+    settings = yaml.load(path)
+    for key, value in changes.items():
+        *sections, name = key.split("__")
+        section = settings
+        for part in sections:
+            section = section[part]
+        section[name] = value
+    yaml.dump(settings, path)
+
+
+def new_project(folder, source, models=("timm:test_resnet",), targets=("onnxruntime",), **changes):
+    from edgekiln.project.scaffold import create_project
+
+    create_project(folder, str(source), None, list(models), list(targets), None)
+    quick = {"train__weights": "scratch", "train__input_size": 32, "train__epochs": 3, "train__batch_size": 16}
+    edit(folder / "params.yaml", **(quick | changes))
+    return folder
+
+
+def repro(project, *arguments, **variables):
+    """The names of the stages that ran."""
+    output = run("dvc", "repro", *arguments, cwd=project, **variables).stdout
+    return re.findall(r"Running stage '(.*)':", output)
+
+
+def run_stages(project, *names):
+    """dvc.yaml's commands in this process, which spares each stage its imports. All of them by default."""
+    from dvc.repo import Repo
+
+    from edgekiln.stages.call import call_stage
+
+    with contextlib.chdir(project), Repo() as repo:
+        for command in [shlex.split(stage.cmd) for stage in repo.index.stages]:
+            if not names or command[2] in names:
+                call_stage(command[2], command[3:])
+
+
+def copy_project(project, folder):
+    """Everything but its registry."""
+    return Path(shutil.copytree(project, folder, ignore=shutil.ignore_patterns("mlflow.db*", "mlruns")))
+
+
+def read(path):
+    return json.loads(Path(path).read_bytes())
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+@contextlib.contextmanager
+def serving(command, port, cwd, **variables):
+    import psutil
+
+    with (cwd / "server.log").open("w") as log:
+        server = psutil.Popen(list(map(str, command)), cwd=cwd, env=os.environ | variables, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + 90
+        while not _listens(port):
+            assert server.poll() is None and time.monotonic() < deadline, (cwd / "server.log").read_text()
+            time.sleep(0.2)
+        yield
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for process in [*server.children(recursive=True), server]:
+                process.kill()
+        server.wait()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def python(code, *arguments, **options):
+    return run(sys.executable, "-c", code, *arguments, **options)
