@@ -14,9 +14,9 @@ targets: [onnxruntime, openvino, tensorrt-rtx]
 train:                      # a value here overrides every recipe; null leaves it to the recipe
   weights: scratch          # pretrained, scratch, or a .safetensors or .pth file
   input_size: 48            # pixels: one number, or [height, width]
-  epochs: 14                # passes over the training images
+  epochs: 16                # passes over the training images
   batch_size: 128           # images in a step
-  learning_rate: null       # at its peak
+  learning_rate: 0.006      # at its peak
   flip: false               # whether a mirror image keeps its label; tested on your data if unset
   seed: null                # draws the starting weights and the augmentation
   device: null              # auto, cpu, cuda or mps

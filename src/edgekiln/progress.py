@@ -39,7 +39,8 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
         done += steps
         if done and (now := time.monotonic()) - printed > LOG_LINE_SECONDS:
             printed = now
-            note(f"{title}: {done}/{total}, {timedelta(seconds=round((now - started) * (total - done) / done))} left")
+            left = timedelta(seconds=round((now - started) * max(0, total - done) / done))
+            note(f"{title}: {done}/{total}, {left} left")
 
     yield advance
 

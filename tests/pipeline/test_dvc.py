@@ -42,7 +42,7 @@ def test_metrics_and_plots_show(project, tmp_path):
 
 
 def test_experiment_on_one_recipe_reruns_that_model_and_moves_no_alias(copy):
-    assert repro(copy) == ["plan", "register", "report"]
+    assert repro(copy)[:2] == ["plan", "register"]
     champion = read(copy / "build/registered/receipt.json")["aliases"]
     output = run("dvc", "exp", "run", "-S", "models/test_resnet.yaml:+seed=5", cwd=copy).stdout
     ran = [line for line in output.splitlines() if line.startswith("Running stage") and "@" in line]

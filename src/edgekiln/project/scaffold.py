@@ -13,6 +13,7 @@ from edgekiln.data.sources import DIGITS, source_for
 from edgekiln.errors import SettingsError, UnavailableError
 from edgekiln.project.git import git
 from edgekiln.project.load import PARAMS, RECIPES, check_apart, load_project
+from edgekiln.quiet import quiet
 from edgekiln.zoo import TIMM
 
 PRETRAINED_MODELS = ["mobilenetv3_large_100", "mobilenetv4_conv_small"]
@@ -113,7 +114,11 @@ def _put_under_version_control(folder: Path, source: str) -> None:
     if fresh:
         git(folder, "init")
     if not (folder / ".dvc").exists():
-        with Repo.init(str(folder), subdir=not (folder / ".git").exists()) as repo, repo.config.edit() as config:
+        with (
+            quiet(),
+            Repo.init(str(folder), subdir=not (folder / ".git").exists()) as repo,
+            repo.config.edit() as config,
+        ):
             config["core"].update(DVC_SETTINGS)
     if fresh:
         # `dvc exp run` and `dvc params diff` need a commit to start from.

@@ -20,9 +20,10 @@ class _BlockTracer(fx.Tracer):
     """Looks inside sequences alone: a block stays whole, whatever its code does."""
 
     def is_leaf_module(self, module: nn.Module, name: str) -> bool:
-        return not any(isinstance(part, nn.Sequential) and len(part) > 1 for part in [module, *module.children()]) or (
-            not isinstance(module, nn.Sequential) and name.count(".") > 1
-        )
+        if isinstance(module, nn.Sequential) or name == "0":
+            return False
+        holds_sequence = any(isinstance(part, nn.Sequential) and len(part) > 1 for part in module.children())
+        return name.count(".") > 2 or not holds_sequence
 
 
 class _Costs(fx.Interpreter):
@@ -42,8 +43,10 @@ class _Costs(fx.Interpreter):
 
 def split(module: nn.Module, example: Tensor, tail_share: float) -> Halves | None:
     """The cut that leaves the tail nearest to `tail_share` of the arithmetic. None if the code cannot be traced."""
+    # Called from outside, its optional arguments keep their defaults instead of being traced.
+    root = nn.Sequential(module).eval()
     try:
-        traced = fx.GraphModule(module, _BlockTracer().trace(module.eval()))
+        traced = fx.GraphModule(root, _BlockTracer().trace(root))
     except Exception:  # Tracing runs the network's own code on stand-ins, which can fail in any way.
         return None
     costs = _Costs(traced)
