@@ -13,7 +13,7 @@ stages:
       - build/plan: {persist: true}
 
   ingest:
-    cmd: edgekiln step ingest --plan build/plan/ingest.json --out build/dataset
+    cmd: edgekiln step ingest --plan build/plan/ingest.json --cache build/cache --out build/dataset
     deps:
       - build/plan/ingest.json
     outs:
@@ -91,7 +91,9 @@ stages:
       - build/models/${item.model}/engines/${item.target}
 
   register:
-    cmd: edgekiln step register --plan build/plan/register.json ${inputs} --models build/models --out build/registered
+    cmd: >-
+      edgekiln step register --plan build/plan/register.json --project . ${inputs} --models build/models
+      --out build/registered
     deps:
       - build/plan/register.json
       - build/prepared/splits.json
@@ -108,5 +110,6 @@ stages:
       - build/registered
     outs:
       - build/report/index.html
+      - build/report/suspects.csv
     metrics:
       - build/report/metrics.json

@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -139,3 +140,46 @@ def _listens(port):
 
 def python(code, *arguments, **options):
     return run(sys.executable, "-c", code, *arguments, **options)
+
+
+def listed(source, scratch, **labelling):
+    """What a source holds, before any image is opened."""
+    from edgekiln.data.sources import Request, source_for
+    from edgekiln.settings.schema import Labelling
+
+    folder = Path(tempfile.mkdtemp(dir=scratch, prefix="."))
+    return source_for(str(source)).read(Request(str(source), Labelling(**labelling), folder, scratch / ".cache"))
+
+
+def audited(source, task="classify", **settings):
+    from edgekiln.data.audit.source import audit_source
+    from edgekiln.settings.schema import Data
+
+    return audit_source(Data(source=str(source), **settings), task)
+
+
+def prepared(source, work, task="classify", **settings):
+    """`ingest` and `prepare`, without a project."""
+    from edgekiln.data.dataset import Dataset
+    from edgekiln.settings.plans import IngestPlan, PreparePlan
+    from edgekiln.settings.schema import Data, Labelling, Preparation
+    from edgekiln.stages.ingest import ingest
+    from edgekiln.stages.prepare import prepare
+
+    data, code = Data(source=str(source), **settings), {"code": "", "libraries": {}}
+    dataset, cache, out = work / "dataset", work / "cache", work / "prepared"
+    ingest(IngestPlan(**code, source=data.source, labelling=data.part(Labelling), fingerprint=""), cache, dataset)
+    prepare(PreparePlan(**code, task=task, preparation=data.part(Preparation)), dataset, cache, out)
+    return Dataset.open(dataset, out)
+
+
+def sides(dataset):
+    return {sample.name: split for split, samples in dataset.prepared.splits.items() for sample in samples}
+
+
+def write_files(folder, names):
+    """A different picture under each name."""
+    for seed, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        picture(COLOURS["red"], seed).save(folder / name, "PNG")
+    return folder

@@ -20,6 +20,10 @@ class MissingSourceError(DataError):
     pass
 
 
+class UndecidedError(DataError):
+    """A source that reads in more than one way. A setting can decide."""
+
+
 class ImageError(DataError):
     pass
 
@@ -55,3 +59,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def one_line(error: BaseException, limit: int = 300) -> str:
     """A library's message, fit to quote inside ours."""
     return (" ".join(str(error).split()) or type(error).__name__)[:limit].rstrip(".")
+
+
+def root_cause(error: BaseException | None) -> str | None:
+    """The system error behind a network library's: "Connection refused" where the outer ones say a page."""
+    while error is not None:
+        if isinstance(error, OSError) and isinstance(error.strerror, str):
+            return error.strerror
+        error = error.__cause__ or error.__context__
+    return None

@@ -24,6 +24,7 @@ import edgekiln
 from edgekiln.errors import BundleError, RegistryError
 from edgekiln.registry import client as connection
 from edgekiln.registry.pull import pull
+from edgekiln.registry.versions import resolve
 from edgekiln.runtime.backends import openvino
 
 
@@ -189,3 +190,20 @@ def test_everything_goes_to_a_server_when_one_is_named(copy, discs, tmp_path, mo
         assert registered(copy)["versions"] == {"squeezenet1_1": 1, "test_resnet": 2}
         assert edgekiln.load("models:/discs@champion").predict([discs / "red/0.png"])[0].label == "red"
     assert not Path("mlflow.db").exists() and not Path("mlruns").exists()
+
+
+def test_rollback_holds_and_a_moved_project_keeps_its_registry(copy, tmp_path, monkeypatch):
+    registered(copy, models=["squeezenet1_1"], release__max_accuracy_drop=0.2)
+    monkeypatch.chdir(moved := copy.rename(tmp_path / "moved"))
+    assert registered(moved, models=["test_resnet"])["aliases"] == {"champion": 2} and not copy.exists()
+    resolve(client_of(moved), "discs/1").promote()
+    receipt = registered(moved)
+    assert receipt["aliases"] == {"champion": 1, "challenger": 2} and "rolled back" in receipt["decision"]
+    assert pull("discs", tmp_path / "bundle")[0] == "discs/1"
+
+
+def test_champion_is_not_scored_on_images_that_it_trained_on(copy):
+    registered(copy, models=["squeezenet1_1"])
+    edit(copy / "params.yaml", data__seed=1)
+    run_stages(copy, "plan", "prepare")
+    assert "of today's validation images" in registered(copy, models=["test_resnet"])["decision"]

@@ -2,13 +2,13 @@
 
 import shutil
 
+import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
 from edgekiln.data.dataset import Dataset
-from edgekiln.release.graph import open_graph, read_description
-from edgekiln.release.scoring import measure
+from edgekiln.release.graph import read_description
 from edgekiln.release.trials import Contest
 from edgekiln.settings.plans import OptimizePlan
 from edgekiln.targets import Candidate
@@ -23,7 +23,7 @@ def graph(project):
 def contest(project, graph, tmp_path):
     data, description = Dataset.open(project / "build/dataset", project / "build/prepared"), read_description(graph)
     plan = OptimizePlan(code="", libraries={}, target="onnxruntime", max_accuracy_drop=0.01, threads=1)
-    return Contest(plan, "m", description, data, measure(open_graph(graph), description.input, data, "val"), tmp_path)
+    return Contest(plan, "m", description, data, np.load(graph.parent / "evaluate/val_scores.npy"), tmp_path)
 
 
 def test_ladder_is_climbed_past_wrong_and_broken_rungs_and_no_further(contest, graph, tmp_path):

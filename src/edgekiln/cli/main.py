@@ -1,5 +1,6 @@
 """The `edgekiln` command."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -16,7 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (pipeline.init, device.pull, device.predict, device.bench, pipeline.promote, device.doctor):
+for command in (
+    pipeline.init,
+    pipeline.audit,
+    device.pull,
+    device.predict,
+    device.bench,
+    pipeline.promote,
+    pipeline.restore,
+    device.doctor,
+):
     app.command()(command)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(pipeline.step)
 
@@ -29,6 +39,8 @@ def _options(debug: Annotated[bool, typer.Option("--debug", help="Show the trace
 def main() -> None:
     # Also after the command's name, and from the environment for stages that DVC starts.
     debug = "--debug" in sys.argv or bool(os.environ.get("EDGEKILN_DEBUG"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app([argument for argument in sys.argv[1:] if argument != "--debug"])
     except Exception as error:

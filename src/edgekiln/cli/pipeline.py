@@ -1,6 +1,7 @@
 """Commands for the machine that trains."""
 
 import shlex
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -34,12 +35,49 @@ def promote(
     """Make a version the champion."""
     from edgekiln.registry.client import connect
     from edgekiln.registry.location import existing_uri
-    from edgekiln.registry.versions import CHALLENGER, CHAMPION, resolve
+    from edgekiln.registry.versions import CHALLENGER, resolve
 
     with connect(existing_uri()) as client:
         version = resolve(client, address, default_alias=CHALLENGER)
-        version.set_alias(CHAMPION)
+        version.promote()
     print(f"{version} is champion.")
+
+
+def audit(
+    source: Annotated[str, typer.Argument(help="A folder, archive, table or address of labelled images.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Every problem, as one JSON object.")] = False,
+    task: Annotated[str | None, typer.Option(metavar="T", help="Default: classify.")] = None,
+    label_column: Annotated[str | None, typer.Option(metavar="NAME", help="If a table leaves it unclear.")] = None,
+    file_column: Annotated[str | None, typer.Option(metavar="NAME", help="If a table leaves it unclear.")] = None,
+) -> None:
+    """Find a data set's faults. Nothing in it is changed. A project's own source is read with its settings."""
+    from edgekiln.data.audit.source import audit_source
+    from edgekiln.progress import print_table
+    from edgekiln.project.load import data_settings
+    from edgekiln.report.problems import describe
+
+    found = audit_source(*data_settings(source, task, label_column=label_column, file_column=file_column))
+    if as_json:
+        print(found.model_dump_json(ensure_ascii=True))
+        return
+    print_table(["class", "images"], [[label, str(count)] for label, count in found.classes.items()])
+    print(f"\n{found.images} images, {len(found.problems)} problem(s)", *describe(found.problems, most=10), sep="\n")
+
+
+def restore(
+    address: Annotated[str, typer.Argument(metavar="NAME[@ALIAS | /VERSION]", help="Default: the champion.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="A new folder.")],
+) -> None:
+    """Make a project with the data and settings that made a version. Run it in the project, or a clone of it."""
+    from edgekiln.project.snapshot import restore_project
+    from edgekiln.registry.client import connect
+    from edgekiln.registry.location import existing_uri
+    from edgekiln.registry.versions import PROJECT_FOLDER, resolve
+
+    with connect(existing_uri()) as client, tempfile.TemporaryDirectory() as scratch:
+        version = resolve(client, address)
+        restore_project(version.download(PROJECT_FOLDER, Path(scratch)), out)
+    print(f"{out} has the data and settings of {version}. `dvc repro` there trains it again.")
 
 
 def step(context: typer.Context, stage: Annotated[str, typer.Argument(help="A stage of dvc.yaml.")]) -> None:

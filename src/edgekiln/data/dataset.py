@@ -22,7 +22,8 @@ class Prepared(Record):
     labels: list[str]
     """In the order of the network's outputs."""
     data_hash: str
-    seed: int
+    balanced: bool
+    """Whether classes, not images, count equally."""
     native: InputSpec
     """How pictures are framed, at about the size that they come in."""
     splits: dict[str, list[Sample]]

@@ -1,14 +1,16 @@
 """The versioned data set: the original files, named by their content, and an index of them."""
 
-import hashlib
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from edgekiln.data.problems import Problem
 from edgekiln.runtime.listing import has_image_suffix
 from edgekiln.runtime.manifest import Record
 
 INDEX = "index.json"
 IMAGES = "images"
+ORIGIN = "dataset.edgekiln"
+"""Marks the folder as a data set, and holds a hash of how it was asked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +19,15 @@ class Sample:
     name: str
     """Its path inside the source."""
     labels: tuple[str, ...]
+    split: str | None = None
+    """The user's own choice."""
+    group: str | None = None
+    time: str | None = None
 
     @property
     def file(self) -> str:
         """Its path inside the data set."""
-        suffix = PurePosixPath(self.name).suffix.lower() if has_image_suffix(self.name) else ""
+        suffix = self.name[self.name.rfind(".") :].lower() if has_image_suffix(self.name) else ""
         return f"{IMAGES}/{self.hash[:2]}/{self.hash}{suffix}"
 
 
@@ -30,10 +36,8 @@ class Index(Record):
     hash: str
     """Of every image's content, name and labels."""
     samples: list[Sample]
-
-
-def content_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+    problems: list[Problem]
+    """What reading the source found."""
 
 
 def read_index(dataset: Path) -> Index:

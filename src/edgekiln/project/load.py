@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgekiln.data.sources import is_local
 from edgekiln.errors import SettingsError, suggest
-from edgekiln.settings.reader import read_settings
-from edgekiln.settings.schema import PRETRAINED, SCRATCH, Params, Recipe
+from edgekiln.settings.reader import read_settings, validate
+from edgekiln.settings.schema import PRETRAINED, SCRATCH, Data, Params, Recipe
 from edgekiln.tables import require
 from edgekiln.targets import TARGETS
 from edgekiln.tasks import TASKS
@@ -62,6 +63,18 @@ def _recipe(folder: Path, model: str, params: Params) -> Recipe:
 
 def check_apart(folder: Path, source: str) -> None:
     """The pipeline must never read its own files as classes, or write over the user's images."""
+    if not is_local(source):
+        return
     project, images = folder.resolve(), (folder / source).resolve()
     if project.is_relative_to(images) or images.is_relative_to(project / BUILD):
         raise SettingsError(f"{source}: holds the project, or lies in its {BUILD} folder. Keep the images elsewhere.")
+
+
+def data_settings(source: str, task: str | None, **given: str | None) -> tuple[Data, str]:
+    """How to read `source`, and its task: as the project in the working folder does, if it is that project's."""
+    params = read_settings(Path(PARAMS), Params) if Path(PARAMS).exists() and Path(RECIPES).is_dir() else None
+    if params and Path(params.data.source).resolve() != Path(source).resolve():
+        params = None
+    fields = (params.data.model_dump() if params else {}) | {key: value for key, value in given.items() if value}
+    task = require(TASKS, "task", task or (params.task if params else "classify"))
+    return validate(fields | {"source": source}, Data, "edgekiln audit"), task

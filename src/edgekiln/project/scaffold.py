@@ -9,11 +9,14 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from edgekiln.data.sources import DIGITS, source_for
-from edgekiln.errors import SettingsError, UnavailableError
+from edgekiln.data.sources import DIGITS, is_local, source_for
+from edgekiln.errors import SettingsError, UnavailableError, UndecidedError
+from edgekiln.progress import note
 from edgekiln.project.git import git
 from edgekiln.project.load import PARAMS, RECIPES, check_apart, load_project
 from edgekiln.quiet import quiet
+from edgekiln.settings.reader import validate
+from edgekiln.settings.schema import Data, Labelling
 from edgekiln.zoo import TIMM
 
 PRETRAINED_MODELS = ["mobilenetv3_large_100", "mobilenetv4_conv_small"]
@@ -25,6 +28,16 @@ def template() -> Path:
     """Inside an installed wheel, or the top of a checkout."""
     package = Path(__file__).parent.parent
     return package / "template" if (package / "template").is_dir() else package.parent.parent
+
+
+def settings_editor() -> YAML:
+    """Keeps comments, long lines and the word null."""
+    yaml = YAML()
+    yaml.width = 1000
+    yaml.representer.add_representer(
+        type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    return yaml
 
 
 def create_project(
@@ -44,11 +57,7 @@ def create_project(
         draft = Path(scratch)
         shutil.copyfile(template() / "dvc.yaml", draft / "dvc.yaml")
         shutil.copytree(template() / RECIPES, draft / RECIPES, copy_function=shutil.copyfile)
-        yaml = YAML()
-        yaml.width = 1000
-        yaml.representer.add_representer(
-            type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null")
-        )
+        yaml = settings_editor()
         params = yaml.load(template() / PARAMS)
         params["name"] = folder.resolve().name
         if data not in (None, DIGITS):
@@ -68,13 +77,19 @@ def create_project(
         for file in files:
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(draft / file, folder / file)
-    _put_under_version_control(folder, params["data"]["source"])
+    put_under_version_control(folder, params["data"]["source"])
 
 
 def _located(source: str, folder: Path) -> str:
     """Relative inside the project, so that both move together; absolute outside it."""
-    source_for(source).fingerprint(source)
-    path, project = Path(source).expanduser().resolve(), folder.resolve()
+    source = validate({"source": source}, Data, "edgekiln init").source
+    try:
+        source_for(source).fingerprint(source, Labelling())
+    except UndecidedError as error:
+        note(f"warning: before `dvc repro`, settle this in {folder / PARAMS}: {error}")
+    if not is_local(source):
+        return source
+    path, project = Path(source).resolve(), folder.resolve()
     check_apart(folder, str(path))
     return (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()
 
@@ -103,10 +118,10 @@ def _recipe_name(model: str, draft: Path) -> str:
     return name
 
 
-def _put_under_version_control(folder: Path, source: str) -> None:
+def put_under_version_control(folder: Path, source: str) -> None:
     from dvc.repo import Repo
 
-    own_images = "" if source == DIGITS or Path(source).is_absolute() else f"/{source}\n"
+    own_images = "" if not is_local(source) or Path(source).is_absolute() else f"/{source}\n"
     with (folder / ".gitignore").open("a", encoding="utf-8") as ignore:
         ignore.write(("\n" if ignore.tell() else "") + IGNORED + own_images)
     # A folder that the repository around it ignores is no part of that repository.
@@ -122,6 +137,7 @@ def _put_under_version_control(folder: Path, source: str) -> None:
             config["core"].update(DVC_SETTINGS)
     if fresh:
         # `dvc exp run` and `dvc params diff` need a commit to start from.
-        git(folder, "add", ".dvc", ".dvcignore", ".gitignore", "dvc.yaml", PARAMS, RECIPES)
+        pointers = [path.name for path in folder.glob("*.dvc")]
+        git(folder, "add", ".dvcignore", ".gitignore", "dvc.yaml", PARAMS, RECIPES, *pointers)
         anonymous = [] if git(folder, "var", "GIT_AUTHOR_IDENT") else ["-c", "user.name=edgekiln", "-c", "user.email="]
         git(folder, *anonymous, "commit", "-m", "Start an edgekiln project")

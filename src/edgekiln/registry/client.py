@@ -8,7 +8,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from edgekiln.errors import EdgekilnError, RegistryError, one_line
+from edgekiln.errors import EdgekilnError, RegistryError, one_line, root_cause
 from edgekiln.registry.location import URI_VARIABLE, database_file, without_credentials
 
 if TYPE_CHECKING:
@@ -66,13 +66,7 @@ def connect(uri: str) -> Iterator["MlflowClient"]:
 
 
 def _cause(error: BaseException) -> str:
-    """The innermost system error says "Connection refused" where the outer ones say a page."""
-    inner: BaseException | None = error
-    while inner is not None:
-        if isinstance(inner, OSError) and isinstance(inner.strerror, str):
-            return inner.strerror
-        inner = inner.__cause__ or inner.__context__
-    return one_line(Exception(without_credentials(str(error))), 200)
+    return root_cause(error) or one_line(Exception(without_credentials(str(error))), 200)
 
 
 def _unusable(uri: str, cause: str) -> EdgekilnError:

@@ -8,8 +8,19 @@ from pathlib import Path
 
 from edgekiln.data.dataset import Dataset
 from edgekiln.errors import BundleError
+from edgekiln.files import read_json
 from edgekiln.registry.pull import runnable
-from edgekiln.registry.versions import CHALLENGER, CHAMPION, GRAPH_FOLDER, SEED_TAG, Version, aliases, resolve
+from edgekiln.registry.versions import (
+    CHALLENGER,
+    CHAMPION,
+    GRAPH_FOLDER,
+    PROJECT_FOLDER,
+    ROLLBACK_TAG,
+    SEEN_FILE,
+    Version,
+    aliases,
+    resolve,
+)
 from edgekiln.release.champion import Contender, choose, explain
 from edgekiln.release.graph import open_graph, read_description
 from edgekiln.release.outputs import ModelFolder
@@ -18,6 +29,9 @@ from edgekiln.runtime.backends import backend
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import RegisterPlan
+
+MOST_SEEN = 0.05
+"""A few images change sides as small classes are topped up."""
 
 
 class _IncomparableError(Exception):
@@ -38,6 +52,8 @@ def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: Regi
     sitting = aliases(client, plan.name).get(CHAMPION)
     entrants = {version.number: _todays(version, model, plan) for version, model in today}
     doubt = "release.promote is manual" if release.promote == "manual" else None
+    if client.get_registered_model(plan.name).tags.get(ROLLBACK_TAG) == str(sitting):
+        doubt = f"the champion was rolled back to version {sitting}"
     with tempfile.TemporaryDirectory() as scratch:
         if sitting is not None and sitting not in entrants:
             try:
@@ -80,8 +96,9 @@ def _todays(version: Version, model: ModelFolder, plan: RegisterPlan) -> _Entran
 
 
 def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, scratch: Path) -> _Entrant:
-    if version.entity.tags.get(SEED_TAG) != str(dataset.prepared.seed):
-        raise _IncomparableError("the champion was split with another seed, and has trained on validation images")
+    seen = set(read_json(version.download(f"{PROJECT_FOLDER}/{SEEN_FILE}", scratch)))
+    if (shared := sum(sample.hash in seen for sample in dataset["val"])) > MOST_SEEN * len(dataset["val"]):
+        raise _IncomparableError(f"the champion trained on {shared} of today's validation images")
     graph = version.download(GRAPH_FOLDER, scratch)
     description = read_description(graph)
     if (description.task, description.labels) != (dataset.prepared.task, dataset.labels):

@@ -7,6 +7,7 @@ from pathlib import Path
 from edgekiln.errors import RegistryError
 
 DATABASE = "mlflow.db"
+ARTIFACTS = "mlruns"
 SQLITE = "sqlite:///"
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
 
@@ -39,6 +40,18 @@ def _sqlite_uri(database: Path) -> str:
 
 def database_file(uri: str) -> Path | None:
     return Path(uri.removeprefix(SQLITE).partition("?")[0]) if uri.startswith(SQLITE) else None
+
+
+def local_artifacts(uri: str) -> str | None:
+    """Beside a local database, not in whichever folder a stage happens to run."""
+    database = database_file(uri)
+    return (database.absolute().parent / ARTIFACTS).as_uri() if database else None
+
+
+def relocated(artifact_uri: str, uri: str) -> str:
+    """A local database holds absolute paths, and its project may since have been moved or copied."""
+    root, (before, found, rest) = local_artifacts(uri), artifact_uri.rpartition(f"/{ARTIFACTS}/")
+    return f"{root}/{rest}" if root and found and before.startswith("file:") else artifact_uri
 
 
 def without_credentials(text: str) -> str:

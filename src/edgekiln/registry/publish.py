@@ -11,8 +11,8 @@ from pydantic_core import to_json
 
 from edgekiln.files import value_hash
 from edgekiln.registry.client import get_or_create
-from edgekiln.registry.runs import PARENT, log_training, log_values
-from edgekiln.registry.versions import ENGINES_TAG, GRAPH_FOLDER, HASH_TAG, SEED_TAG, Listed, Version
+from edgekiln.registry.runs import PARENT, log_training, log_values, upload
+from edgekiln.registry.versions import ENGINES_TAG, GRAPH_FOLDER, HASH_TAG, PROJECT_FOLDER, Listed, Version
 from edgekiln.release.outputs import ModelFolder, read_training
 from edgekiln.runtime.bundle import install_bundle, write_manifest
 from edgekiln.runtime.manifest import Manifest
@@ -30,7 +30,13 @@ def bundle_hash(name: str, model: ModelFolder, targets: list[str]) -> str:
 
 
 def publish(
-    client: MlflowClient, name: str, model: ModelFolder, targets: list[str], pipeline: Run, lineage: dict[str, Any]
+    client: MlflowClient,
+    name: str,
+    model: ModelFolder,
+    targets: list[str],
+    pipeline: Run,
+    lineage: dict[str, Any],
+    snapshot: Path,
 ) -> Version:
     bundles = model.bundles(targets)
     run = _log_model(client, model, list(bundles.values()), pipeline, lineage)
@@ -42,24 +48,23 @@ def publish(
 
     training = read_training(model.train)
     lineage = training.model_dump(exclude={"key", "model"}) | lineage | {"mlflow_run": run.info.run_id}
-    path = f"versions/{digest[:16]}"
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(model.export, Path(scratch, GRAPH_FOLDER))
+        shutil.copytree(snapshot, Path(scratch, PROJECT_FOLDER))
         for bundle, manifest in bundles.items():
             copy = Path(scratch, _listed(manifest).path)
             install_bundle(bundle, copy)
             libraries = training.libraries | manifest.lineage["libraries"]
             write_manifest(copy, manifest.model_copy(update={"lineage": lineage | {"libraries": libraries}}))
-        client.log_artifacts(run.info.run_id, scratch, path)
+        source = upload(client, run, Path(scratch), f"versions/{digest[:16]}")
     # The version comes last and with its tags, so it never exists without its files.
     tags = {
         HASH_TAG: digest,
         ENGINES_TAG: to_json([_listed(manifest) for manifest in bundles.values()]).decode(),
-        SEED_TAG: lineage[SEED_TAG],
         "model": training.model,
         "data_hash": training.data_hash,
     }
-    return Version(client, client.create_model_version(name, f"{run.info.artifact_uri}/{path}", run.info.run_id, tags))
+    return Version(client, client.create_model_version(name, source, run.info.run_id, tags))
 
 
 def _listed(manifest: Manifest) -> Listed:
@@ -81,7 +86,7 @@ def _log_model(
     # A model that DVC did not train again stays under the pipeline run that trained it.
     first_time = PARENT not in run.data.tags
     if first_time:
-        client.log_artifacts(run.info.run_id, str(model.evaluate), "evaluate")
+        upload(client, run, model.evaluate, "evaluate")
     tags = {PARENT: pipeline.info.run_id, **lineage} if first_time else {}
     changed = [(key, value, 0) for key, value in figures.items() if run.data.metrics.get(key) != value]
     log_values(client, run, {}, tags, changed)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from edgekiln.errors import RegistryError, one_line
 from edgekiln.progress import note
 from edgekiln.registry.client import ANSWER_SECONDS, connect, get_or_create, in_background
-from edgekiln.registry.location import database_file, project_uri
+from edgekiln.registry.location import database_file, local_artifacts, project_uri, relocated
 from edgekiln.release.outputs import read_curves, read_training
 
 if TYPE_CHECKING:
@@ -25,9 +25,7 @@ PARENT = "mlflow.parentRunId"
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
-    database = database_file(client.tracking_uri)
-    # Beside the database, not in whichever folder this stage happens to run.
-    artifacts = (database.absolute().parent / "mlruns").as_uri() if database else None
+    artifacts = local_artifacts(client.tracking_uri)
     experiment = get_or_create(
         lambda: client.get_experiment_by_name(name), lambda: client.create_experiment(name, artifacts)
     )
@@ -40,6 +38,15 @@ def run_for(client: MlflowClient, experiment: str, key: str, name: str) -> Run:
     """The same key, a hexadecimal string, always gives the same run."""
     found = client.search_runs([experiment], f"tags.`{KEY}` = '{key}'", max_results=1)
     return found[0] if found else client.create_run(experiment, tags={KEY: key}, run_name=name)
+
+
+def upload(client: MlflowClient, run: Run, folder: Path, path: str) -> str:
+    """Returns where `folder` now is."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    root = relocated(run.info.artifact_uri, client.tracking_uri)
+    get_artifact_repository(root, client.tracking_uri).log_artifacts(str(folder), path)
+    return f"{root}/{path}"
 
 
 def log_values(

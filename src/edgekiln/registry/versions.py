@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter
 
 from edgekiln.errors import RegistryError, one_line, suggest
 from edgekiln.registry.client import if_present
+from edgekiln.registry.location import relocated
 from edgekiln.runtime.manifest import Record
 
 if TYPE_CHECKING:
@@ -22,8 +24,11 @@ CHALLENGER = "challenger"
 
 HASH_TAG = "bundle_hash"
 ENGINES_TAG = "engines"
-SEED_TAG = "split_seed"
+ROLLBACK_TAG = "rolled_back_to"
+SEEN_FILE = "trained_on.json"
+"""In the project folder: the hashes of the training images."""
 GRAPH_FOLDER = "graph"
+PROJECT_FOLDER = "project"
 
 
 class Listed(Record):
@@ -62,6 +67,7 @@ class Version:
         from mlflow.exceptions import MlflowException
 
         root = self.client.get_model_version_download_uri(self.entity.name, str(self.number))
+        root = relocated(root, self.client.tracking_uri)
         try:
             return Path(download_artifacts(f"{root}/{path}", dst_path=str(into), tracking_uri=self.client.tracking_uri))
         except (MlflowException, OSError) as error:
@@ -72,8 +78,14 @@ class Version:
     def set_alias(self, alias: str) -> None:
         name = self.entity.name
         self.client.set_registered_model_alias(name, alias, str(self.number))
-        if alias == CHAMPION and aliases(self.client, name).get(CHALLENGER) == self.number:
+        if alias == CHAMPION and aliases(self.client, name).get(CHALLENGER, math.inf) <= self.number:
             self.client.delete_registered_model_alias(name, CHALLENGER)
+
+    def promote(self) -> None:
+        """By hand. Going back to an older version holds until the next promotion."""
+        back = self.number < aliases(self.client, self.entity.name).get(CHAMPION, 0)
+        self.client.set_registered_model_tag(self.entity.name, ROLLBACK_TAG, self.number if back else "")
+        self.set_alias(CHAMPION)
 
 
 def aliases(client: MlflowClient, name: str) -> dict[str, int]:

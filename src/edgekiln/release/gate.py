@@ -22,5 +22,6 @@ def objection(engine: Outcome, reference: Outcome, max_drop: float) -> str | Non
     for label, (recall, images) in reference.by_label.items():
         lost = recall - engine.by_label[label][0]
         if images >= LEAST_CLASS_IMAGES and lost > MAX_RECALL_DROP + ROUNDING:
-            return f'class "{label}" loses {100 * lost:.0f} points of recall; {100 * MAX_RECALL_DROP:g} allowed'
+            allowed = f"{100 * MAX_RECALL_DROP:g} allowed"
+            return f'class "{label}" loses {100 * lost:.0f} points of {engine.label_metric}; {allowed}'
     return None

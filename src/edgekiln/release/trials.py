@@ -15,7 +15,7 @@ from edgekiln.progress import note
 from edgekiln.release.gate import objection, too_few_labels
 from edgekiln.release.graph import open_graph
 from edgekiln.release.outputs import Trial
-from edgekiln.release.scoring import measure
+from edgekiln.release.scoring import measure, run_over
 from edgekiln.runtime import replay
 from edgekiln.runtime.backends import GRAPH_FILE, backend
 from edgekiln.runtime.bundle import REPLAY, checksums, write_manifest
@@ -24,7 +24,7 @@ from edgekiln.runtime.manifest import Description, Manifest
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import OptimizePlan
 from edgekiln.targets import Candidate, Ladder
-from edgekiln.tasks import Outcome
+from edgekiln.tasks import task_for
 
 
 @dataclass
@@ -33,9 +33,14 @@ class Contest:
     model: str
     description: Description
     dataset: Dataset
-    reference: Outcome
-    """The FP32 graph on validation."""
+    reference: np.ndarray
+    """The FP32 graph's scores on validation."""
     folder: Path
+
+    def __post_init__(self) -> None:
+        self._task = task_for(self.dataset.prepared)
+        self._reference = self._task.measure(self.reference, self.dataset["val"])
+        self._thresholds: dict[str, list[float] | None] = {}
 
     def run(self, ladders: list[Ladder]) -> list[Trial]:
         """Leaves a bundle in `folder` for each trial that is kept."""
@@ -77,8 +82,10 @@ class Contest:
             return self._trial(candidate, status="unavailable", reason=one_line(error))
         if engine is None:
             return self._trial(candidate, status="built", reason=self._obstacle)
-        outcome = measure(engine.run, self.description.input, self.dataset, "val", self._val)
-        reason = objection(outcome, self.reference, self.plan.max_accuracy_drop)
+        scores = run_over(engine.run, self._val, len(self._val), "val")
+        outcome = self._task.measure(scores, self.dataset["val"])
+        self._thresholds[candidate.name] = self._task.thresholds(scores, self.dataset["val"])
+        reason = objection(outcome, self._reference, self.plan.max_accuracy_drop)
         status = "failed the gate" if reason else "verified"
         return self._trial(candidate, status=status, reason=reason, val=outcome.score)
 
@@ -97,6 +104,7 @@ class Contest:
                 "target": self.plan.target,
                 "precision": candidate.precision,
                 "options": options,
+                "thresholds": self._task.thresholds(self.reference, self.dataset["val"]),
                 "status": "built",
                 "size_bytes": sum(path.stat().st_size for path in engine_files or [bundle / GRAPH_FILE]),
                 "checksums": checksums(bundle),
@@ -130,4 +138,6 @@ class Contest:
         engine = Engine.open(bundle)
         test = measure(engine.run, self.description.input, self.dataset, "test")
         verdict = {"status": "verified", "metrics": {"val": trial.val, "test": test.score}, "latency": trial.latency}
-        write_manifest(bundle, engine.manifest.model_copy(update=verdict))
+        write_manifest(
+            bundle, engine.manifest.model_copy(update=verdict | {"thresholds": self._thresholds[trial.name]})
+        )

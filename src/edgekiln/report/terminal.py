@@ -4,18 +4,21 @@ import shlex
 from pathlib import Path
 
 from edgekiln.progress import print_table
-from edgekiln.registry.versions import CHAMPION
+from edgekiln.registry.versions import CHALLENGER, CHAMPION
 from edgekiln.report.summary import Summary
 
 
-def print_summary(summary: Summary, example: Path, page: Path) -> None:
+def print_summary(summary: Summary, cautions: list[str], example: Path, page: Path) -> None:
     receipt = summary.receipt
-    address = receipt.name if CHAMPION in receipt.aliases else f"{receipt.name}/{max(receipt.versions.values())}"
+    today = [alias for alias in (CHALLENGER, CHAMPION) if receipt.aliases.get(alias) in receipt.versions.values()]
+    suffix = {CHAMPION: "", CHALLENGER: f"@{CHALLENGER}"}[today[0]] if today else f"/{max(receipt.versions.values())}"
+    address = receipt.name + suffix
     print()
     print_table(summary.header(), summary.rows())
     print(
         "",
         *summary.notes(),
+        *cautions,
         receipt.decision,
         f"Report: {page}",
         "",

@@ -4,13 +4,17 @@ import io
 from functools import lru_cache
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms
+from PIL import Image, ImageCms
 
 
-def to_eight_bits(image: Image.Image) -> Image.Image:
+def is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def to_eight_bits(image: Image.Image, least_white: int) -> Image.Image:
     """An opaque L, RGB or CMYK image. Transparent parts lie on white."""
-    if image.mode.startswith(("I", "F")):
-        return _scale_deep_grey(image)
+    if is_deep(image):
+        return _scale_deep_grey(image, white_level(image, least_white))
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     if image.mode in ("L", "RGB", "CMYK"):
@@ -18,14 +22,16 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
     return image.convert("L" if image.mode == "1" else "RGB")
 
 
-def _scale_deep_grey(image: Image.Image) -> Image.Image:
-    """By the file's depth, not by the picture's own range, so that brightness compares between pictures."""
+def white_level(image: Image.Image, least: int = 1) -> int:
+    """A few fixed levels, not the picture's own range, so that brightness compares between pictures."""
+    # Cameras put 12 bits in a 16-bit file without saying so.
+    levels = (1, 255, 4095, 65535) if image.mode == "F" else (4095, 65535, 2**31 - 1)
+    brightest = max(least, np.nanmax(np.asarray(image)))
+    return next((level for level in levels if brightest <= level), levels[-1])
+
+
+def _scale_deep_grey(image: Image.Image, white: int) -> Image.Image:
     values = np.asarray(image)
-    if image.mode == "F":
-        white = next((level for level in (1, 255) if np.nanmax(values) <= level), 65535)
-    else:
-        bits = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))[0]
-        white = 2 ** (bits if bits < 16 or values.max() > 65535 else 16) - 1
     grey = np.nan_to_num(values * np.float32(255 / white)).round().clip(0, 255).astype(np.uint8)
     if "transparency" in image.info:
         grey[values == image.info["transparency"]] = 255

@@ -48,11 +48,22 @@ def decode(picture: Picture, spec: InputSpec) -> np.ndarray:
     if not isinstance(picture, str | os.PathLike):
         raise ImageError(f"{type(picture).__name__}: not a picture. Pass a file's path, a PIL image or a uint8 array.")
     with open_image(picture, os.fspath(picture)) as image:
+        return decode_opened(image, spec)
+
+
+def decode_opened(image: Image.Image, spec: InputSpec) -> np.ndarray:
+    """For an image from `open_image`. A JPEG decodes several times faster at a reduced scale."""
+    if image.format in ("JPEG", "MPO"):
         left, top, right, bottom = spec.region or (0, 0, 1, 1)
-        # A JPEG decodes several times faster at a reduced scale. One side for both, as it may yet be rotated.
-        side = math.ceil(max(spec.width / (right - left), spec.height / (bottom - top)))
-        image.draft(None, (side, side))
-        return _render(image, spec)
+        needed = math.ceil(spec.width / (right - left)), math.ceil(spec.height / (bottom - top))
+        image.draft(None, needed if upright_size(image) == image.size else needed[::-1])
+    return _render(image, spec)
+
+
+def upright_size(image: Image.Image) -> tuple[int, int]:
+    """The width and height that a viewer shows. The TIFF reader has already swapped them."""
+    sideways = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (image.height, image.width) if sideways else image.size
 
 
 @contextmanager
@@ -92,7 +103,7 @@ def _render(image: Image.Image, spec: InputSpec) -> np.ndarray:
     image.load()  # The TIFF reader applies the orientation as it loads, and then drops the tag.
     turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     profile = image.info.get("icc_profile")
-    image = to_eight_bits(image)
+    image = to_eight_bits(image, spec.white)
     if turn is not None:
         image = image.transpose(turn)
     if spec.region:

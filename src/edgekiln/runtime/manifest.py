@@ -25,6 +25,8 @@ class InputSpec(Record):
     fit: Fit = "squash"
     region: Region | None = None
     """Left, top, right and bottom, as shares of the picture. It is cut out before `fit`."""
+    white: PositiveInt = 1
+    """Deep grey pictures are scaled by the first usual white level that is at least this and their brightest pixel."""
 
 
 class Description(Record):
@@ -63,6 +65,8 @@ class Manifest(Description):
     target: str
     precision: Precision
     options: dict[str, str]
+    thresholds: list[float] | None = None
+    """With several labels per image: the score from which each label counts as present."""
     status: Literal["verified", "built"]
     metrics: dict[str, Score] = {}
     """By split. Empty until the engine has run."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgekiln.runtime.manifest import Manifest
 
-RESULTS = {"classify": "edgekiln.runtime.results:Classification"}
+RESULTS = {"classify": "edgekiln.runtime.results:Classification", "multilabel": "edgekiln.runtime.results:Tagging"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,3 +38,19 @@ class Classification:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.fields()})"
+
+
+class Tagging(Classification):
+    """Any number of labels. `label` is still the likeliest, whether or not it is present."""
+
+    @property
+    def labels(self) -> list[str]:
+        """Those that reach their thresholds, best first."""
+        present = np.flatnonzero(self.scores >= np.array(self.manifest.thresholds))
+        return [self.manifest.labels[index] for index in sorted(present, key=lambda index: -self.scores[index])]
+
+    def fields(self) -> dict[str, Any]:
+        return super().fields() | {"labels": self.labels}
+
+    def __str__(self) -> str:
+        return ", ".join(self.labels) or "-"

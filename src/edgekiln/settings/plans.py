@@ -1,7 +1,7 @@
 """What `plan` hands to each stage: the settings that it reads, and nothing that it does not."""
 
 from edgekiln.runtime.manifest import Record
-from edgekiln.settings.schema import Recipe, Release
+from edgekiln.settings.schema import Labelling, Preparation, Recipe, Release
 
 
 class Plan(Record):
@@ -12,12 +12,13 @@ class Plan(Record):
 
 class IngestPlan(Plan):
     source: str
+    labelling: Labelling
     fingerprint: str
 
 
 class PreparePlan(Plan):
     task: str
-    seed: int
+    preparation: Preparation
 
 
 class TrainPlan(Plan):

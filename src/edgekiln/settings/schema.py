@@ -1,7 +1,9 @@
 """The settings, with their limits and defaults."""
 
+import os
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +17,7 @@ from pydantic import (
 )
 
 from edgekiln.errors import suggest
+from edgekiln.runtime.manifest import Fit, Region
 
 PRETRAINED = "pretrained"
 SCRATCH = "scratch"
@@ -22,6 +25,10 @@ SCRATCH = "scratch"
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _keyword_or_path(weights: str) -> str:
+    return _lower(weights) if _lower(weights) in (PRETRAINED, SCRATCH) else weights
 
 
 def _square(value: Any) -> Any:
@@ -40,6 +47,26 @@ def _addressable(name: str) -> str:
     return name
 
 
+def _texts(values: Any) -> Any:
+    return [str(value) for value in values] if isinstance(values, list | tuple) else values
+
+
+def _has_area(region: Region) -> Region:
+    if region[0] >= region[2] or region[1] >= region[3]:
+        raise ValueError("it has no area. Write [left, top, right, bottom] as shares from 0 to 1.")
+    return region
+
+
+def _without_password(source: str) -> str:
+    if re.match(r"\w+://[^/]*:[^/]*@|https?://[^/]*@|https?://.*[?&][\w-]*(sig|signature|token|key)=", source, re.I):
+        raise ValueError(
+            "the address holds a password or a token, which git would keep. "
+            "Put it in ~/.netrc or a DVC remote, or download the file and give its path."
+        )
+    return os.path.expanduser(source)  # noqa: PTH111  A Path would spoil a URL.
+
+
+Part = TypeVar("Part", bound="Section")
 Names = Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
 Word = BeforeValidator(_lower)
 Side = Annotated[int, Field(ge=16, le=2048)]
@@ -67,15 +94,38 @@ class Section(BaseModel):
         }
 
 
-class Data(Section):
-    source: Annotated[str, Field(min_length=1)]
+class Labelling(Section):
+    """How a source is read."""
+
+    file_column: str | None = None
+    label_column: str | None = None
+    label_separator: Annotated[str, Field(min_length=1)] | None = None
+    label_case: Annotated[Literal["merge", "keep"], Word] | None = None
+    group: str | None = None
+    time: str | None = None
+
+
+class Preparation(Section):
+    """How the images are framed and split."""
+
     seed: Seed = 0
+    time_cuts: Annotated[tuple[str, str], BeforeValidator(_texts)] | None = None
+    fit: Annotated[Fit, Word] = "squash"
+    region: Annotated[Region, AfterValidator(_has_area)] | None = None
+    max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.1
+
+
+class Data(Labelling, Preparation):
+    source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)]
+
+    def part(self, section: type[Part]) -> Part:
+        return section(**self.model_dump(include=set(section.model_fields)))
 
 
 class Train(Section):
     """The keys that a recipe and `train` in `params.yaml` share. None leaves the choice to the trainer."""
 
-    weights: str = PRETRAINED
+    weights: Annotated[str, AfterValidator(_keyword_or_path)] = PRETRAINED
     input_size: Size | None = None
     epochs: Annotated[int, Field(ge=1, le=10_000)] | None = None
     batch_size: Annotated[int, Field(ge=2)] | None = None

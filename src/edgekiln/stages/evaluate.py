@@ -16,13 +16,14 @@ from edgekiln.tasks import task_for
 def evaluate(dataset: Path, prepared: Path, graph: Path, out: Path) -> None:
     data = Dataset.open(dataset, prepared)
     task, run, spec = task_for(data.prepared), open_graph(graph), read_description(graph).input
+    scores = {
+        split: run_over(run, data.decoded(data[split], spec), len(data[split]), split) for split in ("val", "test")
+    }
+    metrics = {split: task.measure(scores[split], data[split]).score for split in scores}
+    thresholds = task.thresholds(scores["val"], data["val"])
     with whole_folder(out) as folder:
-        metrics = {}
-        for split in ("val", "test"):
-            scores = run_over(run, data.decoded(data[split], spec), len(data[split]), split)
-            metrics[split] = task.measure(scores, data[split]).score
-            write_csv(folder / f"{split}.csv", task.predictions(scores, data[split]))
-            if split == "val":
-                np.save(folder / VAL_SCORES, scores)
+        for split in scores:
+            write_csv(folder / f"{split}.csv", task.predictions(scores[split], data[split], thresholds))
+        np.save(folder / VAL_SCORES, scores["val"])
         write_json(folder / METRICS, metrics)
     note(f"FP32 {metrics['val'].metric}: val {metrics['val']}, test {metrics['test']}")

@@ -14,7 +14,6 @@ from edgekiln.release.trials import Contest
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.settings.plans import OptimizePlan
 from edgekiln.targets import target
-from edgekiln.tasks import task_for
 
 CALIBRATION_IMAGES = 256
 
@@ -23,7 +22,7 @@ def optimize(
     plan: OptimizePlan, model: str, dataset: Path, prepared: Path, graph: Path, evaluation: Path, out: Path
 ) -> None:
     data, description = Dataset.open(dataset, prepared), read_description(graph)
-    reference = task_for(data.prepared).measure(np.load(evaluation / VAL_SCORES), data["val"])
+    reference = np.load(evaluation / VAL_SCORES)
     calibration = data.calibration(description.input, CALIBRATION_IMAGES)
     with whole_folder(out) as folder:
         try:

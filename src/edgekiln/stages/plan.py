@@ -12,6 +12,7 @@ from edgekiln.project.fingerprints import code_hash, versions
 from edgekiln.project.load import check_apart, load_project
 from edgekiln.registry.location import database_file, project_uri, without_credentials
 from edgekiln.settings.plans import IngestPlan, OptimizePlan, Plan, PreparePlan, RegisterPlan, TrainPlan
+from edgekiln.settings.schema import Data, Labelling, Preparation
 from edgekiln.targets import TARGETS
 
 DECODING = ("pillow", "pillow-heif")
@@ -27,9 +28,12 @@ def plan(project: Path, out: Path) -> None:
         "ingest": IngestPlan(
             **_code("ingest"),
             source=params.data.source,
-            fingerprint=_fingerprint(params.data.source, _earlier(out, "ingest")),
+            labelling=params.data.part(Labelling),
+            fingerprint=_fingerprint(params.data, _earlier(out, "ingest")),
         ),
-        "prepare": PreparePlan(**_code("prepare", *DECODING), task=params.task, seed=params.data.seed),
+        "prepare": PreparePlan(
+            **_code("prepare", *DECODING), task=params.task, preparation=params.data.part(Preparation)
+        ),
         "export": Plan(**_code("export", *TORCH, *ONNX)),
         "evaluate": Plan(**_code("evaluate", *DECODING, *ONNX)),
         "register": RegisterPlan(
@@ -70,11 +74,14 @@ def _earlier(out: Path, stage: str) -> dict[str, Any]:
     return read_json(path) if (path := out / f"{stage}.json").exists() else {}
 
 
-def _fingerprint(source: str, earlier: dict[str, Any]) -> str:
+def _fingerprint(data: Data, earlier: dict[str, Any]) -> str:
+    source = data.source
     try:
-        return source_for(source).fingerprint(source)
-    except MissingSourceError:
-        if earlier.get("source") != source:
+        return source_for(source).fingerprint(source, data.part(Labelling))
+    except MissingSourceError as error:
+        if not earlier:
+            raise MissingSourceError(f"{error} In a fresh clone, `dvc pull` brings the versioned copy.") from error
+        if earlier["source"] != source:
             raise
         note(f"note: {source} is not here, so the versioned copy of it stays in use.")
         return earlier["fingerprint"]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from edgekiln.data.index import Sample
     from edgekiln.runtime.manifest import Score
 
-TASKS = {"classify": "edgekiln.tasks.classify:Classify"}
+TASKS = {"classify": "edgekiln.tasks.classify:Classify", "multilabel": "edgekiln.tasks.multilabel:Multilabel"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Outcome:
 
     score: Score
     by_label: dict[str, tuple[float, int]]
-    """Each label's recall and its number of images."""
+    """Each label's figure and its number of images."""
+    label_metric: str = "recall"
 
 
 class Task(Protocol):
@@ -35,6 +36,9 @@ class Task(Protocol):
     def truth(self, samples: Sequence[Sample]) -> np.ndarray:
         """One row per sample."""
 
+    def weights(self, samples: Sequence[Sample]) -> np.ndarray:
+        """How much each sample counts, 1 on average."""
+
     def expected(self, truth: Tensor) -> Tensor:
         """The scores of a perfect network, (batch, labels)."""
 
@@ -43,7 +47,15 @@ class Task(Protocol):
 
     def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome: ...
 
-    def predictions(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[dict[str, Any]]:
+    def thresholds(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[float] | None:
+        """What the bundle ships, fitted on validation."""
+
+    def doubts(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[tuple[float, str]]:
+        """For each image, how sure the engine is of another label, and which."""
+
+    def predictions(
+        self, scores: np.ndarray, samples: Sequence[Sample], thresholds: list[float] | None
+    ) -> list[dict[str, Any]]:
         """A table row per image."""
 
 

@@ -29,11 +29,16 @@ class Classify:
     activation: Literal["softmax"] = "softmax"
 
     def __init__(self, prepared: Prepared) -> None:
-        self.labels = prepared.labels
+        self.labels, self._balanced = prepared.labels, prepared.balanced
         self._output = {label: index for index, label in enumerate(self.labels)}
 
     def truth(self, samples: Sequence[Sample]) -> np.ndarray:
         return np.array([self._output[sample.labels[0]] for sample in samples], np.int64)
+
+    def weights(self, samples: Sequence[Sample]) -> np.ndarray:
+        truth = self.truth(samples)
+        weights = 1 / np.bincount(truth)[truth] if self._balanced else np.ones(len(truth))
+        return weights / weights.mean()
 
     def expected(self, truth: Tensor) -> Tensor:
         from torch.nn.functional import one_hot
@@ -50,14 +55,27 @@ class Classify:
         right = (scores.argmax(1) == truth) & np.isfinite(scores).all(1)
         images, found = np.bincount(truth), np.bincount(truth, right)
         present = np.flatnonzero(images)
-        value = float(right.mean())
-        low, high = wilson(value, len(truth))
+        weights = self.weights(samples)
+        value = float(np.average(right, weights=weights))
+        # Unequal weights count as fewer images (Kish's effective sample size).
+        low, high = wilson(value, weights.sum() ** 2 / np.square(weights).sum())
+        metric = "balanced accuracy" if self._balanced else "accuracy"
         return Outcome(
-            Score(metric="accuracy", value=value, low=low, high=high, images=len(truth)),
+            Score(metric=metric, value=value, low=low, high=high, images=len(truth)),
             {self.labels[index]: (found[index] / images[index], int(images[index])) for index in present},
         )
 
-    def predictions(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[dict[str, Any]]:
+    def thresholds(self, scores: np.ndarray, samples: Sequence[Sample]) -> None:
+        return None
+
+    def doubts(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[tuple[float, str]]:
+        others = scores.copy()
+        others[np.arange(len(samples)), self.truth(samples)] = 0
+        return [(float(row.max()), self.labels[row.argmax()]) for row in others]
+
+    def predictions(
+        self, scores: np.ndarray, samples: Sequence[Sample], thresholds: list[float] | None
+    ) -> list[dict[str, Any]]:
         return [
             {
                 "file": sample.name,

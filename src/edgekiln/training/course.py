@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -100,7 +101,8 @@ class Course:
         indices = np.arange(min(len(self.trainer.train), HEAD_IMAGES))
         with mixed(self.trainer.device, self.trainer.bf16):
             features = embeddings(module, self._classifier, feed.plain(indices))
-        loss = fit_head(self._classifier, features, self.trainer.expected(indices), self.trainer.loss)
+        weighted = partial(self.trainer.loss, weights=self.trainer.weights[indices])
+        loss = fit_head(self._classifier, features, self.trainer.expected(indices), weighted)
         self.trainer.record(module, feed, loss)
         return self.trainer.curves[-1]["val_score"]
 

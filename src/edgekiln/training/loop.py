@@ -43,13 +43,22 @@ class Trainer:
 
     def __post_init__(self) -> None:
         self._truth = torch.from_numpy(self.task.truth(self.train)).to(self.device)
+        self.weights = torch.from_numpy(self.task.weights(self.train)).float()
         self._val_truth = torch.from_numpy(self.task.truth(self.val)).to(self.device)
 
     def expected(self, indices: np.ndarray) -> Tensor:
         return self.task.expected(self._truth[indices])
 
-    def loss(self, logits: Tensor, expected: Tensor) -> Tensor:
-        return self.task.loss(logits, expected, SMOOTHING).mean()
+    def loss(self, logits: Tensor, expected: Tensor, weights: Tensor | None = None) -> Tensor:
+        losses = self.task.loss(logits, expected, SMOOTHING)
+        return losses.mean() if weights is None else (losses * weights.to(self.device)).mean()
+
+    def _order(self) -> tuple[np.ndarray, Tensor]:
+        """An epoch's images, and every image's weight. A rare class is both drawn more often and weighted."""
+        visits = self.weights.sqrt().double() / self.weights.sqrt().double().mean()
+        evenly = (torch.arange(len(visits)) + torch.rand((), dtype=torch.double)).contiguous()
+        drawn = torch.searchsorted(visits.cumsum(0), evenly).clamp(max=len(visits) - 1)
+        return drawn[torch.randperm(len(drawn))].numpy(), self.weights / visits.float()
 
     def run(
         self, phase: Phase, module: nn.Module, classifier: nn.Module, feed: Feed, view_of: Callable[[int], View]
@@ -66,11 +75,12 @@ class Trainer:
                 view = view_of(epoch)
                 losses = []
                 module.train()
-                for step, indices in enumerate(np.array_split(torch.randperm(len(self.train)).numpy(), steps)):
+                order, weights = self._order()
+                for step, indices in enumerate(np.array_split(order, steps)):
                     batch = feed.training(indices, view)
                     with mixed(self.device, self.bf16):
                         logits = module(batch)
-                    loss = self.loss(logits.float(), self.expected(indices))
+                    loss = self.loss(logits.float(), self.expected(indices), weights[indices])
                     module.zero_grad()
                     loss.backward()
                     optimizer.step(phase.learning_rate * _rate((epoch * steps + step + 0.5) / total))

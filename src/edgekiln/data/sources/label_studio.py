@@ -1,0 +1,27 @@
+"""Label Studio's JSON and JSON-MIN exports as flat rows, like its CSV export."""
+
+from typing import Any
+
+NOT_ANNOTATED = "(not annotated)"
+"""Unlike an annotation with no choices, it does not say that the image shows none of the labels."""
+
+
+def task_rows(tasks: Any) -> list[dict[str, Any]]:
+    if not isinstance(tasks, list) or not all(isinstance(task, dict) for task in tasks):
+        raise ValueError("it is not a list of tasks or rows")
+    return [row for task in tasks for row in (_annotated(task) if "annotations" in task else [_flat(task)])]
+
+
+def _flat(task: dict[str, Any]) -> dict[str, Any]:
+    return {key: value.get("choices") if isinstance(value, dict) else value for key, value in task.items()}
+
+
+def _annotated(task: dict[str, Any]) -> list[dict[str, Any]]:
+    """A row per annotation, so that two that disagree show as a conflict. The ground truth, if marked, stands alone."""
+    kept = [annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")]
+    kept = [annotation for annotation in kept if annotation.get("ground_truth")] or kept
+    return [task["data"] | {"labels": choices} for choices in list(map(_choices, kept)) or [[NOT_ANNOTATED]]]
+
+
+def _choices(annotation: dict[str, Any]) -> list[str]:
+    return [choice for result in annotation.get("result", []) for choice in result.get("value", {}).get("choices", [])]

@@ -1,0 +1,95 @@
+"""A folder, archive or table in any storage that DVC reads: `s3://`, `gs://`, `ssh://`, `remote://NAME/PATH`."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edgekiln.data.sources import ARCHIVE_SUFFIXES, Request
+from edgekiln.data.sources.archive import read_archive
+from edgekiln.data.sources.entries import Listing, finish
+from edgekiln.data.sources.layout import read_tree
+from edgekiln.data.sources.table import read_table
+from edgekiln.errors import DataError, MissingSourceError, one_line
+from edgekiln.files import value_hash, whole_file
+from edgekiln.progress import track
+from edgekiln.runtime.listing import is_clutter
+from edgekiln.runtime.parallel import map_ahead
+from edgekiln.settings.schema import Labelling
+
+CONNECTIONS = 16
+VERSION_FIELDS = ("ETag", "etag", "md5Hash", "size", "mtime", "LastModified", "modified")
+
+
+@dataclass(frozen=True)
+class _Objects:
+    storage: Any
+    folder: str
+    versions: dict[str, str]
+    """For each name below `folder`, a hash that changes when the object does."""
+    named: str | None
+    """The file that the location names, if it is not a folder."""
+
+
+@contextmanager
+def _named_errors(location: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise MissingSourceError(f"{location}: no such folder or file. Check the address.") from error
+    except Exception as error:  # Each storage's client raises its own.
+        raise DataError(
+            f"{location}: cannot read it ({one_line(error, 200)}). Check the address and your credentials, "
+            "and that DVC's plugin for this storage is installed (edgekiln's [s3] extra, or dvc-gs and the like)."
+        ) from error
+
+
+def _list(location: str) -> _Objects:
+    from dvc.config import Config
+    from dvc.fs import parse_external_url
+
+    with _named_errors(location):
+        storage, path = parse_external_url(location.rstrip("/"), config=Config.from_cwd())
+        info = storage.info(path)
+        folder, named = (path, None) if info["type"] == "directory" else posixpath.split(path)
+        # A table's images lie around it.
+        alone = named and named.lower().endswith(ARCHIVE_SUFFIXES)
+        infos = {path: info} if alone else storage.fs.find(folder, detail=True)
+    versions = {
+        name: value_hash([key, [str(info.get(field)) for field in VERSION_FIELDS]])[:32]
+        for key, info in sorted(infos.items())
+        for name in [key.removeprefix(folder).lstrip("/")]
+        if name and not name.endswith("/") and not any(map(is_clutter, name.split("/")))
+    }
+    return _Objects(storage, folder, versions, named)
+
+
+def fingerprint(location: str, labelling: Labelling) -> str:
+    return value_hash(_list(location).versions)
+
+
+def read(request: Request) -> Listing:
+    location, objects, mirror = request.location, _list(request.location), request.cache / "mirror"
+    tree = {name: str(mirror / version) for name, version in objects.versions.items()}
+
+    def download(name: str) -> None:
+        with _named_errors(location), whole_file(Path(tree[name])) as scratch:
+            objects.storage.fs.get_file(posixpath.join(objects.folder, name), str(scratch))
+
+    def fetch(paths: set[str]) -> None:
+        new = [name for name, path in tree.items() if path in paths and not Path(path).exists()]
+        for _ in track(map_ahead(download, new, CONNECTIONS), "downloading", len(new)):
+            pass
+
+    for stale in set(mirror.glob("*")) - set(map(Path, tree.values())):
+        stale.unlink()
+    fetch({tree[objects.named]} if objects.named else set(tree.values()))
+    if objects.named is None:
+        return read_tree(tree, request.labelling, location)
+    if objects.named.lower().endswith(ARCHIVE_SUFFIXES):
+        return read_archive(Path(tree[objects.named]), request, location)
+    listing = read_table(objects.named, tree, request.labelling, location)
+    fetch({entry.path for entry in listing.entries})
+    return finish(listing, request.labelling, location)
