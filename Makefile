@@ -3,14 +3,17 @@ VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: repro test lint install
+.PHONY: repro test test-gpu lint install
 
 repro: $(INSTALLED)
 	@echo "To type edgekiln and dvc commands yourself: source $(VENV)/bin/activate"
 	$(VENV)/bin/dvc repro
 
 test: $(INSTALLED)
-	$(VENV)/bin/pytest
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile
+
+test-gpu: $(INSTALLED)
+	$(VENV)/bin/pytest tests/gpu
 
 lint: $(INSTALLED)
 	$(VENV)/bin/ruff check

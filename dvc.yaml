@@ -29,18 +29,28 @@ stages:
     outs:
       - build/prepared: {persist: true}
 
+  teach:
+    cmd: edgekiln step teach --plan build/plan/teach.json ${inputs} --cache build/cache --out build/teacher
+    deps:
+      - build/plan/teach.json
+      - build/prepared/splits.json
+    outs:
+      - build/teacher
+
   train:
     foreach: ${models}
     do:
       cmd: >-
         edgekiln step train --plan build/plan/train/${item}.json --registry build/plan/register.json ${inputs}
-        --cache build/cache --out build/models/${item}/train
+        --teacher build/teacher --cache build/cache --out build/models/${item}/train
       params:
         - models/${item}.yaml:
       deps:
         - build/plan/train/${item}.json
         - build/prepared/splits.json
+        - build/teacher
       outs:
+        - build/models/${item}/train/search.csv
         - build/models/${item}/train/weights.safetensors
         - build/models/${item}/train/training.json
       plots:

@@ -10,6 +10,7 @@ data:
   fit: squash               # squash, pad or crop to the input's shape; only crop cuts anything off
   region: null              # look only at [left, top, right, bottom], as shares from 0 to 1
   max_unusable: 0.1         # stop if more of the images are unreadable, or have two labels
+  unlabelled: null          # a folder of further images, for the teacher to label
   file_column: null         # for a table that leaves it unclear
   label_column: null        # for a table that leaves it unclear
   label_separator: null     # what parts several labels in a cell, if not ; | or a comma
@@ -18,18 +19,33 @@ data:
 # Recipes in models/, such as shufflenet_v2_x1_0 or squeezenet1_1. Each becomes one registered version.
 models: [shufflenet_v2_x0_5, squeezenet1_1]
 
+# A larger recipe, such as dinov2_small, that all the models learn from.
+teacher: null
+
 # Any of onnxruntime, openvino and tensorrt-rtx.
 targets: [onnxruntime, openvino, tensorrt-rtx]
 
 train:                      # a value here overrides every recipe; null leaves it to the recipe
-  weights: scratch          # pretrained, scratch, or a .safetensors or .pth file
+  weights: scratch          # pretrained, scratch, a .safetensors or .pth file, or models:/NAME@champion
   input_size: 48            # pixels: one number, or [height, width]
   epochs: 16                # passes over the training images
+  minutes: null             # a time budget for each model, which then sets the epochs
+  patience: null            # stop after this many epochs without a better validation score
+  layers: null              # what trains, from pretrained weights: auto, head, late or all
   batch_size: 128           # images in a step
   learning_rate: 0.006      # at its peak
   flip: false               # whether a mirror image keeps its label; tested on your data if unset
+  mixup: null               # its strength, such as 0.2; off by default
+  cutmix: null              # its strength, such as 1.0; off by default
+  label_smoothing: null     # 0.1 by default
+  balance: null             # whether rare classes count more, where classes are 3 to 1 apart; on by default
+  ema: null                 # the decay of a moving average of the weights, such as 0.99; off by default
+  search: null              # trials of a search over learning rate, smoothing and mixup
   seed: null                # draws the starting weights and the augmentation
   device: null              # auto, cpu, cuda or mps
+  processes: null           # on each machine; one per GPU by default
+  precision: null           # auto, fp32 or bf16
+  checkpoint_seconds: null  # how often a run saves itself; 30 by default
 
 release:
   max_accuracy_drop: 0.01   # what an engine may lose against its FP32 graph; 0.01 is one point

@@ -94,7 +94,7 @@ def run_stages(project, *names):
     from edgekiln.stages.call import call_stage
 
     with contextlib.chdir(project), Repo() as repo:
-        for command in [shlex.split(stage.cmd) for stage in repo.index.stages]:
+        for command in [shlex.split(stage.cmd) for stage in repo.index.stages if stage.cmd]:
             if not names or command[2] in names:
                 call_stage(command[2], command[3:])
 
@@ -183,3 +183,27 @@ def write_files(folder, names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         picture(COLOURS["red"], seed).save(folder / name, "PNG")
     return folder
+
+
+def stage_command(project, name):
+    from dvc.repo import Repo
+
+    with Repo(str(project)) as repo:
+        return next(shlex.split(stage.cmd) for stage in repo.index.stages if stage.name.partition("@")[0] == name)
+
+
+def trained_weights(project, model="test_resnet"):
+    return (project / f"build/models/{model}/train/weights.safetensors").read_bytes()
+
+
+def curves(project, model="test_resnet"):
+    from edgekiln.release.outputs import read_figures
+
+    return read_figures(project / f"build/models/{model}/train/curves.csv")
+
+
+def mlflow_runs(name):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(os.environ["MLFLOW_TRACKING_URI"])
+    return client.search_runs([client.get_experiment_by_name(name).experiment_id])

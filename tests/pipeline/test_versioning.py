@@ -82,7 +82,7 @@ def test_data_and_models_come_back_from_commits_clones_and_versions(bucket, tmp_
     assert len(list(clone.glob("build/dataset/images/*/*"))) == 36
 
     run("edgekiln", "restore", "discs/1", "-o", tmp_path / "restored", cwd=clone)
-    run_stages(tmp_path / "restored", "plan", "ingest", "prepare", "train")
+    run_stages(tmp_path / "restored", "plan", "ingest", "prepare", "teach", "train")
     assert (data_hash(tmp_path / "restored"), (tmp_path / "restored" / weights).read_bytes()) == history[0]
 
     write_classes(source, 3)

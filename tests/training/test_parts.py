@@ -7,10 +7,17 @@ from edgekiln.training.scaffolding import scaffolded
 
 
 @pytest.mark.parametrize(
-    "name", ["shufflenet_v2_x0_5", "squeezenet1_1", "timm:mobilenetv3_small_050", "timm:test_resnet", "timm:test_vit"]
+    "name",
+    [
+        "shufflenet_v2_x0_5",
+        "squeezenet1_1",
+        "timm:mobilenetv3_small_050",
+        "timm:test_resnet",
+        "timm:vit_tiny_patch16_224",
+    ],
 )
 def test_halves_compute_what_the_whole_does_and_share_its_weights(name):
-    module, images = zoo.build(name, 4).module, torch.randn(2, 3, 160, 160)
+    module, images = zoo.build(name, 4, size=(160, 160)).module, torch.randn(2, 3, 160, 160)
     halves = split(module, images[:1], 1 / 3)
     torch.testing.assert_close(halves.tail(halves.front(images)), module(images))
     front, tail = ({*map(id, half.parameters())} for half in (halves.front, halves.tail))

@@ -27,6 +27,7 @@ class Prepared(Record):
     native: InputSpec
     """How pictures are framed, at about the size that they come in."""
     splits: dict[str, list[Sample]]
+    unlabelled: list[Sample]
 
     def input(self, size: tuple[int, int]) -> InputSpec:
         return self.native.model_copy(update={"height": size[0], "width": size[1]})
@@ -44,6 +45,11 @@ class Dataset:
     @property
     def labels(self) -> list[str]:
         return self.prepared.labels
+
+    @property
+    def stored(self) -> list[Sample]:
+        """The images that the packed store serves."""
+        return [*self["train"], *self.prepared.unlabelled]
 
     def __getitem__(self, split: str) -> list[Sample]:
         return self.prepared.splits[split]

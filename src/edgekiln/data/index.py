@@ -8,6 +8,8 @@ from edgekiln.runtime.listing import has_image_suffix
 from edgekiln.runtime.manifest import Record
 
 INDEX = "index.json"
+UNLABELLED = "unlabelled"
+"""The split of images that only a teacher labels."""
 IMAGES = "images"
 ORIGIN = "dataset.edgekiln"
 """Marks the folder as a data set, and holds a hash of how it was asked for."""

@@ -60,17 +60,17 @@ class Store:
         write_json(self._index, self.rows, indent=None)
 
     def fill(self, dataset: Dataset) -> None:
-        if missing := [sample for sample in dataset["train"] if sample.hash not in self.rows]:
-            with self.writer({sample.hash for sample in dataset["train"]}) as add:
+        if missing := [sample for sample in dataset.stored if sample.hash not in self.rows]:
+            with self.writer({sample.hash for sample in dataset.stored}) as add:
                 decoded = track(dataset.decoded(missing, self.spec), "packing", len(missing))
                 for sample, pixels in zip(missing, decoded, strict=True):
                     add(sample.hash, pixels)
 
     def open(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """All rows, and the row of each training image."""
+        """All rows, and the row of each image in `dataset.stored`."""
         self.fill(dataset)
         pixels = np.memmap(self._pixels, np.uint8, "r").reshape(-1, self.spec.height, self.spec.width, 3)
-        return pixels, np.array([self.rows[sample.hash] for sample in dataset["train"]])
+        return pixels, np.array([self.rows[sample.hash] for sample in dataset.stored])
 
     def remove_others(self) -> None:
         for folder in self.folder.parent.glob("*"):

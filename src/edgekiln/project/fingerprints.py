@@ -10,7 +10,14 @@ from edgekiln.files import value_hash
 PACKAGE = Path(__file__).parent.parent
 
 # They decide what is shown and where it is mirrored, never what a stage writes.
-NO_EFFECT = {"edgekiln.errors", "edgekiln.progress", "edgekiln.stages", "edgekiln.registry.runs"}
+NO_EFFECT = {
+    "edgekiln.errors",
+    "edgekiln.progress",
+    "edgekiln.stages",
+    "edgekiln.registry.runs",
+    "edgekiln.registry.versions",
+    "edgekiln.registry.client",
+}
 
 IMPORTED_NAMES = re.compile(r"from (edgekiln[\w.]*) import (\([^)]*\)|.*)")
 DOTTED_NAME = re.compile(r"edgekiln(?:\.\w+)+")

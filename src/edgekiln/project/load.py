@@ -8,7 +8,7 @@ from pathlib import Path
 from edgekiln.data.sources import is_local
 from edgekiln.errors import SettingsError, suggest
 from edgekiln.settings.reader import read_settings, validate
-from edgekiln.settings.schema import PRETRAINED, SCRATCH, Data, Params, Recipe
+from edgekiln.settings.schema import PRETRAINED, SCRATCH, Data, Params, Recipe, Train
 from edgekiln.tables import require
 from edgekiln.targets import TARGETS
 from edgekiln.tasks import TASKS
@@ -24,6 +24,7 @@ class Project:
     params: Params
     recipes: dict[str, Recipe]
     """With the overrides of `train` applied."""
+    teacher: Recipe | None
 
 
 @contextmanager
@@ -42,21 +43,26 @@ def load_project(folder: Path) -> Project:
         for target in params.targets:
             require(TARGETS, "target", target)
         known = [recipe.stem for recipe in (folder / RECIPES).glob("*.yaml")]
-        for model in params.models:
+        for model in filter(None, [*params.models, params.teacher]):
             if model.startswith(TIMM):
                 raise SettingsError(f'list a recipe\'s name, and write "architecture: {model}" in {RECIPES}/NAME.yaml.')
             if model not in known:
                 raise SettingsError(f'unknown model "{model}": no {RECIPES}/{model}.yaml. {suggest(model, known)}')
-    return Project(params, {model: _recipe(folder, model, params) for model in params.models})
+        if params.data.unlabelled and not params.teacher:
+            raise SettingsError("data.unlabelled needs a teacher to label it. Set `teacher: dinov2_small`.")
+    # A teacher is not a student: of `train`, it takes only what is true of the machine and the data.
+    shared = Train(**params.train.model_dump(include={"device", "processes", "flip"}, exclude_unset=True))
+    teacher = _recipe(folder, params.teacher, shared) if params.teacher else None
+    return Project(params, {model: _recipe(folder, model, params.train) for model in params.models}, teacher)
 
 
-def _recipe(folder: Path, model: str, params: Params) -> Recipe:
+def _recipe(folder: Path, model: str, train: Train) -> Recipe:
     path = folder / RECIPES / f"{model}.yaml"
-    recipe = read_settings(path, Recipe).overridden(params.train)
+    recipe = read_settings(path, Recipe).overridden(train)
     with _blame(path):
         table_row(recipe.architecture)
     if (file := recipe.weights_file) and not (folder / file).is_file():
-        where = folder / PARAMS if "weights" in params.train.model_fields_set else path
+        where = folder / PARAMS if "weights" in train.model_fields_set else path
         raise SettingsError(f'{where}, weights: no file "{file}". Write {PRETRAINED}, {SCRATCH}, or a file\'s path.')
     return recipe
 

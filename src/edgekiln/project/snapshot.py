@@ -16,11 +16,11 @@ POINTER = f"{DATA}.dvc"
 def write_snapshot(project: Path, models: list[str], folder: Path) -> None:
     """The settings, and a DVC pointer to the data set. It replaces the source, whose address may hold a secret."""
     (folder / RECIPES).mkdir(parents=True)
-    for file in ("dvc.yaml", *(f"{RECIPES}/{model}.yaml" for model in models)):
-        shutil.copyfile(project / file, folder / file)
     editor = settings_editor()
     params = editor.load(project / PARAMS)
-    params["data"]["source"] = DATA
+    for file in ("dvc.yaml", *(f"{RECIPES}/{model}.yaml" for model in [*models, params.get("teacher")] if model)):
+        shutil.copyfile(project / file, folder / file)
+    params["data"].update(source=DATA, unlabelled=None)
     editor.dump(params, folder / PARAMS)
     if (lock := project / "dvc.lock").exists():
         (dataset,) = YAML(typ="safe").load(lock)["stages"]["ingest"]["outs"]

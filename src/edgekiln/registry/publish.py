@@ -12,7 +12,15 @@ from pydantic_core import to_json
 from edgekiln.files import value_hash
 from edgekiln.registry.client import get_or_create
 from edgekiln.registry.runs import PARENT, log_training, log_values, upload
-from edgekiln.registry.versions import ENGINES_TAG, GRAPH_FOLDER, HASH_TAG, PROJECT_FOLDER, Listed, Version
+from edgekiln.registry.versions import (
+    ENGINES_TAG,
+    GRAPH_FOLDER,
+    HASH_TAG,
+    PROJECT_FOLDER,
+    TRAINING_FOLDER,
+    Listed,
+    Version,
+)
 from edgekiln.release.outputs import ModelFolder, read_training
 from edgekiln.runtime.bundle import install_bundle, write_manifest
 from edgekiln.runtime.manifest import Manifest
@@ -50,6 +58,7 @@ def publish(
     lineage = training.model_dump(exclude={"key", "model"}) | lineage | {"mlflow_run": run.info.run_id}
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(model.export, Path(scratch, GRAPH_FOLDER))
+        shutil.copytree(model.train, Path(scratch, TRAINING_FOLDER))
         shutil.copytree(snapshot, Path(scratch, PROJECT_FOLDER))
         for bundle, manifest in bundles.items():
             copy = Path(scratch, _listed(manifest).path)

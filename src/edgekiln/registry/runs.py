@@ -14,7 +14,7 @@ from edgekiln.errors import RegistryError, one_line
 from edgekiln.progress import note
 from edgekiln.registry.client import ANSWER_SECONDS, connect, get_or_create, in_background
 from edgekiln.registry.location import database_file, local_artifacts, project_uri, relocated
-from edgekiln.release.outputs import read_curves, read_training
+from edgekiln.release.outputs import CURVES, SEARCH, read_figures, read_training
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -72,10 +72,16 @@ def log_training(client: MlflowClient, experiment: str, folder: Path) -> Run:
     training = read_training(folder)
     run = run_for(client, experiment, training.key, training.model)
     logged = run.data.metrics.get("epoch", -1)
-    rows = [row for row in read_curves(folder) if row["epoch"] > logged]
+    rows = [row for row in read_figures(folder / CURVES) if row["epoch"] > logged]
     tags = training.model_dump(exclude={"key", "params", "libraries"})
     tags |= {f"version.{library}": version for library, version in training.libraries.items()}
     points = [(key, value, int(row["epoch"])) for row in rows for key, value in row.items()]
+    for trial in read_figures(folder / SEARCH)[round(run.data.metrics.get("trials", 0)) :]:
+        number, score = round(trial.pop("trial")), trial.pop("val_score")
+        child = run_for(client, experiment, f"{training.key}{number:04x}", f"{training.model} trial {number}")
+        log_values(client, child, trial, {PARENT: run.info.run_id}, [("val_score", score, 0)])
+        client.set_terminated(child.info.run_id)
+        points.append(("trials", number + 1, number))
     log_values(client, run, training.params, tags, points)
     return run
 

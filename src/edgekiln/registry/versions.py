@@ -28,6 +28,7 @@ ROLLBACK_TAG = "rolled_back_to"
 SEEN_FILE = "trained_on.json"
 """In the project folder: the hashes of the training images."""
 GRAPH_FOLDER = "graph"
+TRAINING_FOLDER = "training"
 PROJECT_FOLDER = "project"
 
 

@@ -13,6 +13,7 @@ from edgekiln.runtime.manifest import Latency, Manifest, Record, Score
 WEIGHTS = "weights.safetensors"
 TRAINING = "training.json"
 CURVES = "curves.csv"
+SEARCH = "search.csv"
 METRICS = "metrics.json"
 VAL_SCORES = "val_scores.npy"
 RECEIPT = "receipt.json"
@@ -96,6 +97,6 @@ def read_training(folder: Path) -> Training:
     return Training.model_validate_json((folder / TRAINING).read_bytes())
 
 
-def read_curves(folder: Path) -> list[dict[str, float]]:
-    with (folder / CURVES).open(newline="", encoding="utf-8") as file:
+def read_figures(path: Path) -> list[dict[str, float]]:
+    with path.open(newline="", encoding="utf-8") as file:
         return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]

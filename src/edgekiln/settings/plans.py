@@ -28,6 +28,10 @@ class TrainPlan(Plan):
     """Of the starting weights, when they are a file."""
 
 
+class TeachPlan(Plan):
+    teacher: TrainPlan | None
+
+
 class OptimizePlan(Plan):
     target: str
     max_accuracy_drop: float

@@ -21,6 +21,7 @@ from edgekiln.runtime.manifest import Fit, Region
 
 PRETRAINED = "pretrained"
 SCRATCH = "scratch"
+REGISTERED = "models:/"
 
 
 def _lower(value: Any) -> Any:
@@ -103,6 +104,7 @@ class Labelling(Section):
     label_case: Annotated[Literal["merge", "keep"], Word] | None = None
     group: str | None = None
     time: str | None = None
+    unlabelled: Annotated[str, AfterValidator(os.path.expanduser)] | None = None
 
 
 class Preparation(Section):
@@ -130,7 +132,19 @@ class Train(Section):
     epochs: Annotated[int, Field(ge=1, le=10_000)] | None = None
     batch_size: Annotated[int, Field(ge=2)] | None = None
     learning_rate: PositiveFloat | None = None
+    minutes: PositiveFloat | None = None
+    patience: PositiveInt | None = None
+    layers: Annotated[Literal["auto", "head", "late", "all"], Word] = "auto"
     flip: bool | None = None
+    mixup: Annotated[float, Field(ge=0, le=10)] = 0
+    cutmix: Annotated[float, Field(ge=0, le=10)] = 0
+    label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    balance: bool = True
+    ema: Annotated[float, Field(ge=0, lt=1)] = 0
+    search: Annotated[int, Field(ge=1, le=1000)] = 1
+    precision: Annotated[Literal["auto", "fp32", "bf16"], Word] = "auto"
+    processes: PositiveInt | None = None
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 30
     seed: Seed = 0
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], Word] = "auto"
 
@@ -140,7 +154,8 @@ class Recipe(Train):
 
     @property
     def weights_file(self) -> Path | None:
-        return None if self.weights in (PRETRAINED, SCRATCH) else Path(self.weights).expanduser()
+        named = self.weights in (PRETRAINED, SCRATCH) or self.weights.startswith(REGISTERED)
+        return None if named else Path(self.weights).expanduser()
 
     def overridden(self, train: Train) -> "Recipe":
         return self.model_copy(update=train.model_dump(exclude_unset=True))
@@ -158,6 +173,7 @@ class Params(Section):
     task: Annotated[str, Word] = "classify"
     data: Data
     models: Names
+    teacher: str | None = None
     targets: Names
     train: Train = Train()
     release: Release = Release()

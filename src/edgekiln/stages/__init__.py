@@ -4,6 +4,7 @@ STAGES = {
     "plan": "edgekiln.stages.plan:plan",
     "ingest": "edgekiln.stages.ingest:ingest",
     "prepare": "edgekiln.stages.prepare:prepare",
+    "teach": "edgekiln.stages.teach:teach",
     "train": "edgekiln.stages.train:train",
     "export": "edgekiln.stages.export:export",
     "evaluate": "edgekiln.stages.evaluate:evaluate",

@@ -18,7 +18,7 @@ CHECK_IMAGES = 8
 
 def export(dataset: Path, prepared: Path, trained: Path, out: Path) -> None:
     data, training = Dataset.open(dataset, prepared), read_training(trained)
-    network = zoo.build(training.architecture, len(data.labels))
+    network = zoo.build(training.architecture, len(data.labels), size=training.input_size)
     load_weights(network, trained / WEIGHTS)
     spec = data.prepared.input(training.input_size)
     metadata = to_metadata(Description(task=data.prepared.task, labels=data.labels, input=spec))

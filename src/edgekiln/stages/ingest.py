@@ -8,7 +8,7 @@ from pathlib import Path
 from edgekiln.data.hashing import hash_entries
 from edgekiln.data.index import IMAGES, INDEX, ORIGIN, Index
 from edgekiln.data.problems import stop_at_fatal
-from edgekiln.data.sources import Request, source_for
+from edgekiln.data.sources import Request, source_for, unlabelled
 from edgekiln.errors import MissingSourceError
 from edgekiln.files import read_json, value_hash, whole_file, write_json
 from edgekiln.progress import note, track
@@ -24,6 +24,7 @@ def ingest(plan: IngestPlan, cache: Path, out: Path) -> None:
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
         try:
             listing = source_for(plan.source).read(Request(plan.source, plan.labelling, Path(scratch), cache))
+            listing.entries += unlabelled.entries(plan.labelling.unlabelled)
         except MissingSourceError as error:
             if (out / ORIGIN).exists() and read_json(out / ORIGIN) == origin:
                 return

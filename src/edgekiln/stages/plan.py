@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from edgekiln.data.sources import source_for
+from edgekiln.data.sources import source_for, unlabelled
 from edgekiln.errors import MissingSourceError
 from edgekiln.files import file_hash, read_json, value_hash, write_json
 from edgekiln.progress import note
 from edgekiln.project.fingerprints import code_hash, versions
 from edgekiln.project.load import check_apart, load_project
 from edgekiln.registry.location import database_file, project_uri, without_credentials
-from edgekiln.settings.plans import IngestPlan, OptimizePlan, Plan, PreparePlan, RegisterPlan, TrainPlan
-from edgekiln.settings.schema import Data, Labelling, Preparation
+from edgekiln.settings.plans import IngestPlan, OptimizePlan, Plan, PreparePlan, RegisterPlan, TeachPlan, TrainPlan
+from edgekiln.settings.schema import Data, Labelling, Preparation, Recipe
 from edgekiln.targets import TARGETS
 
 DECODING = ("pillow", "pillow-heif")
@@ -48,11 +48,10 @@ def plan(project: Path, out: Path) -> None:
         ),
         "report": Plan(**_code("report")),
     }
-    training = _code("train", *DECODING, *TORCH)
     for model, recipe in loaded.recipes.items():
-        file = recipe.weights_file
-        weights_hash = file_hash(project / file) if file else None
-        plans[f"train/{model}"] = TrainPlan(**training, model=model, recipe=recipe, weights_hash=weights_hash)
+        plans[f"train/{model}"] = _training("train", project, model, recipe)
+    teacher = _training("teach", project, str(params.teacher), loaded.teacher) if loaded.teacher else None
+    plans["teach"] = TeachPlan(code="", libraries={}, teacher=teacher)
     for target in params.targets:
         others = frozenset(module for name, module in TARGETS.items() if name != target)
         # A target has the name of the package that builds it.
@@ -66,6 +65,12 @@ def plan(project: Path, out: Path) -> None:
         stale.unlink()
 
 
+def _training(stage: str, project: Path, model: str, recipe: Recipe) -> TrainPlan:
+    # An alias is looked up when training runs. Were it in the plan, each new champion would retrain its own recipe.
+    weights_hash = file_hash(project / recipe.weights_file) if recipe.weights_file else None
+    return TrainPlan(**_code(stage, *DECODING, *TORCH), model=model, recipe=recipe, weights_hash=weights_hash)
+
+
 def _code(stage: str, *libraries: str, without: frozenset[str] = frozenset()) -> dict[str, Any]:
     return {"code": code_hash(f"edgekiln.stages.{stage}", without), "libraries": versions(*libraries)}
 
@@ -77,11 +82,11 @@ def _earlier(out: Path, stage: str) -> dict[str, Any]:
 def _fingerprint(data: Data, earlier: dict[str, Any]) -> str:
     source = data.source
     try:
-        return source_for(source).fingerprint(source, data.part(Labelling))
+        return source_for(source).fingerprint(source, data.part(Labelling)) + unlabelled.fingerprint(data.unlabelled)
     except MissingSourceError as error:
         if not earlier:
             raise MissingSourceError(f"{error} In a fresh clone, `dvc pull` brings the versioned copy.") from error
-        if earlier["source"] != source:
+        if (earlier["source"], earlier["labelling"]["unlabelled"]) != (source, data.unlabelled):
             raise
         note(f"note: {source} is not here, so the versioned copy of it stays in use.")
         return earlier["fingerprint"]

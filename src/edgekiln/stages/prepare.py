@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from edgekiln.data.audit.copies import find_copies
-from edgekiln.data.audit.faults import AUDIT_FILE, Findings, examine, is_imbalanced
+from edgekiln.data.audit.faults import AUDIT_FILE, Findings, examine, is_imbalanced, novel
 from edgekiln.data.audit.survey import native_spec, survey
 from edgekiln.data.dataset import SPLITS_FILE, Dataset, Prepared
-from edgekiln.data.index import read_index
+from edgekiln.data.index import UNLABELLED, read_index
 from edgekiln.data.splits import assign, likely_split
 from edgekiln.data.store import Store, store_spec
 from edgekiln.errors import DataError
@@ -26,13 +26,14 @@ def prepare(plan: PreparePlan, dataset: Path, cache: Path, out: Path) -> None:
     store, by_hash = Store(cache, store_spec(native)), {sample.hash: sample for sample in index.samples}
 
     def likely_train(key: str) -> bool:
-        return key not in store.rows and likely_split(by_hash[key], settings.seed) == "train"
+        return key not in store.rows and likely_split(by_hash[key], settings.seed) in ("train", UNLABELLED)
 
     with store.writer(keep=paths) as add:
         seen = survey(paths, store.spec, store.folder / f"looks-{plan.code[:8]}.npy", likely_train, add)
     copies = find_copies(seen.looks, paths, store.folder / f"copies-{plan.code[:8]}.json")
-    findings = examine(index.samples, seen, copies, index.problems, plan.task)
-    _stop_if_unusable(findings, len({sample.name for sample in index.samples}), settings.max_unusable)
+    labelled = [sample for sample in index.samples if sample.split != UNLABELLED]
+    findings = examine(labelled, seen, copies, index.problems, plan.task)
+    _stop_if_unusable(findings, len({sample.name for sample in labelled}), settings.max_unusable)
     splits, problems = assign(findings.families, settings)
     labels = sorted({label for members in splits.values() for sample in members for label in sample.labels})
     if len({sample.labels for sample in splits["train"]}) < 2:
@@ -45,6 +46,7 @@ def prepare(plan: PreparePlan, dataset: Path, cache: Path, out: Path) -> None:
         balanced=is_imbalanced(findings.audit.classes.values()),
         native=native,
         splits=splits,
+        unlabelled=novel((s for s in index.samples if s.split == UNLABELLED), labelled, seen, copies),
     )
     store.fill(Dataset(dataset, prepared))
     store.remove_others()

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -59,3 +60,17 @@ def augmented(pixels: Tensor, size: tuple[int, int], how: Augmentation, flip: bo
         offset = uniform(-how.light, how.light).view(-1, 1, 1, 1) * 64
         images = images.mul_(gain).add_(offset).clamp_(0, 255)
     return images.contiguous(memory_format=torch.channels_last)
+
+
+def blended(batch: Tensor, mixup: float, cutmix: float, random: np.random.Generator) -> tuple[Tensor, float]:
+    """Mixup or CutMix with each image's neighbour in the batch, and the neighbour's share. Feature maps blend too."""
+    cut = cutmix > 0 and batch.ndim == 4 and (not mixup or random.random() < 0.5)
+    strength = cutmix if cut else mixup or cutmix
+    share = float(random.beta(strength, strength))
+    if not cut:
+        return batch.lerp(batch.roll(1, 0), share), share
+    height, width = (round(side * math.sqrt(share)) for side in batch.shape[2:])
+    top, left = random.integers(0, [batch.shape[2] - height + 1, batch.shape[3] - width + 1])
+    box = (..., slice(top, top + height), slice(left, left + width))
+    batch[box] = batch[box].roll(1, 0)
+    return batch, height * width / (batch.shape[2] * batch.shape[3])

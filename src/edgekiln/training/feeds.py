@@ -14,16 +14,16 @@ from edgekiln.training.augment import Augmentation, augmented, resized
 from edgekiln.training.precision import mixed
 from edgekiln.zoo.network import Network
 
-BATCH = 16
-"""For passes that do not train. A small batch stays in the processor's cache."""
+RESIDENT_SHARE = 0.4
+"""Of a GPU's free memory, that the training images may take."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class View:
-    """How the training images are shown in one epoch."""
+    """How the images are shown in one epoch."""
 
     epoch: int = 0
-    flip: bool
+    flip: bool = False
     scale: float = 1.0
     """Of the input size. Early epochs learn as much from smaller, cheaper images."""
 
@@ -32,80 +32,123 @@ class Feed(Protocol):
     def training(self, indices: np.ndarray, view: View) -> Tensor:
         """A random view of each of these training images."""
 
-    def plain(self, indices: np.ndarray) -> Iterator[Tensor]:
-        """These training images as they are, in batches."""
+    def plain(self, indices: np.ndarray) -> Tensor:
+        """These training images as they are."""
 
-    def validation(self) -> Iterator[Tensor]: ...
+    def validation(self, indices: np.ndarray, scale: float = 1.0) -> Tensor: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+def batches(indices: np.ndarray, device: torch.device) -> list[np.ndarray]:
+    """For passes that do not train. A small batch stays in the processor's cache."""
+    size = 16 if device.type == "cpu" else 128
+    return [indices[start : start + size] for start in range(0, len(indices), size)]
+
+
+@dataclass(kw_only=True)
 class Images:
     """uint8 pixels, (images, height, width, 3), which may be mapped from a file."""
 
     network: Network
     store: np.ndarray
     rows: np.ndarray
-    """Each training image's row in `store`."""
+    """The row in `store` of each training image, and then of each unlabelled one."""
     val: np.ndarray
     augmentation: Augmentation
     device: torch.device
+
+    def __post_init__(self) -> None:
+        self.resident: Tensor | None = None
+        shape = (len(self.rows), *self.store.shape[1:])
+        if self.device.type == "cuda" and np.prod(shape) < RESIDENT_SHARE * torch.cuda.mem_get_info(self.device)[0]:
+            resident = torch.empty(shape, dtype=torch.uint8, device=self.device)
+            for indices in batches(np.arange(len(self.rows)), self.device):
+                resident[indices] = self._stored(indices)
+            self.resident = resident
 
     @property
     def size(self) -> tuple[int, int]:
         return self.val.shape[1], self.val.shape[2]
 
     def training(self, indices: np.ndarray, view: View) -> Tensor:
-        height, width = (side if view.scale == 1 else 16 * max(1, round(side * view.scale / 16)) for side in self.size)
-        return self.network.normalise(augmented(self._stored(indices), (height, width), self.augmentation, view.flip))
+        views = augmented(self._stored(indices), self._scaled(view.scale), self.augmentation, view.flip)
+        return self.network.normalise(views)
 
-    def plain(self, indices: np.ndarray) -> Iterator[Tensor]:
-        for start in range(0, len(indices), BATCH):
-            yield self.network.normalise(resized(self._stored(indices[start : start + BATCH]), self.size))
+    def plain(self, indices: np.ndarray) -> Tensor:
+        return self.network.normalise(resized(self._stored(indices), self.size))
 
-    def validation(self) -> Iterator[Tensor]:
-        for start in range(0, len(self.val), BATCH):
-            pixels = torch.from_numpy(self.val[start : start + BATCH]).to(self.device)
-            yield self.network.normalise(resized(pixels, self.size))
+    def validation(self, indices: np.ndarray, scale: float = 1.0) -> Tensor:
+        return self.network.normalise(resized(self._moved(self.val[indices]), self._scaled(scale)))
+
+    def _scaled(self, scale: float) -> tuple[int, int]:
+        height, width = (side if scale == 1 else 16 * max(1, round(side * scale / 16)) for side in self.size)
+        return height, width
 
     def _stored(self, indices: np.ndarray) -> Tensor:
-        return torch.from_numpy(self.store[self.rows[indices]]).to(self.device)
+        if self.resident is not None:
+            return self.resident[self._moved(indices)]
+        return self._moved(self.store[self.rows[indices]])
+
+    def _moved(self, array: np.ndarray) -> Tensor:
+        if self.device.type == "cuda":
+            # From pinned memory, the copy overlaps the step before it.
+            return torch.from_numpy(array).pin_memory().to(self.device, non_blocking=True)
+        return torch.from_numpy(array).to(self.device)
 
 
-class Features:
-    """The front's output for each training image as it is, and for a few random views of it."""
+class Fronted:
+    """Images through a frozen front, each time anew."""
 
     def __init__(self, front: nn.Module, images: Images, bf16: bool) -> None:
-        self._front, self._images, self._bf16 = front.eval(), images, bf16
-        self._views = [self._through(images.plain(np.arange(len(images.rows))), len(images.rows))]
-        self._val = self._through(images.validation(), len(images.val))
+        self._front, self.images, self._bf16 = front, images, bf16
+
+    def training(self, indices: np.ndarray, view: View) -> Tensor:
+        return self._through(self.images.training(indices, view))
+
+    def plain(self, indices: np.ndarray) -> Tensor:
+        return self._through(self.images.plain(indices))
+
+    def validation(self, indices: np.ndarray, scale: float = 1.0) -> Tensor:
+        return self._through(self.images.validation(indices, scale))
+
+    @torch.no_grad()
+    def _through(self, batch: Tensor) -> Tensor:
+        with mixed(batch.device, self._bf16):
+            return self._front.eval()(batch).float()
+
+
+class Cached:
+    """A front's output for each training image as it is, and for a few random views of it."""
+
+    def __init__(self, source: Fronted, count: int) -> None:
+        self._source, self._images = source, source.images
+        self._views = [self._kept(map(source.plain, self._batches(count)), count)]
+        self._val = self._kept(map(source.validation, self._batches(len(self._images.val))), len(self._images.val))
 
     def add_view(self, flip: bool) -> None:
-        count = len(self._images.rows)
-        batches = np.split(np.arange(count), range(BATCH, count, BATCH))
-        self._views.append(self._through((self._images.training(batch, View(flip=flip)) for batch in batches), count))
+        count = len(self._views[0])
+        views = (self._source.training(indices, View(flip=flip)) for indices in self._batches(count))
+        self._views.append(self._kept(views, count))
 
     def training(self, indices: np.ndarray, view: View) -> Tensor:
         return self._load(np.stack([self._views[(index + view.epoch) % len(self._views)][index] for index in indices]))
 
-    def plain(self, indices: np.ndarray) -> Iterator[Tensor]:
-        for start in range(0, len(indices), 2 * BATCH):
-            yield self._load(self._views[0][indices[start : start + 2 * BATCH]])
+    def plain(self, indices: np.ndarray) -> Tensor:
+        return self._load(self._views[0][indices])
 
-    def validation(self) -> Iterator[Tensor]:
-        for start in range(0, len(self._val), 2 * BATCH):
-            yield self._load(self._val[start : start + 2 * BATCH])
+    def validation(self, indices: np.ndarray, scale: float = 1.0) -> Tensor:
+        return self._load(self._val[indices])
 
-    @torch.no_grad()
-    def _through(self, batches: Iterator[Tensor], count: int) -> np.ndarray:
+    def _batches(self, count: int) -> Iterator[np.ndarray]:
+        parts = batches(np.arange(count), self._images.device)
+        return track(parts, "caching features", len(parts))
+
+    def _kept(self, outputs: Iterator[Tensor], count: int) -> np.ndarray:
         """Half precision, channels last."""
-        stored = None
-        for number, batch in enumerate(track(batches, "caching features", -(-count // BATCH))):
-            with mixed(batch.device, self._bf16):
-                output = self._front(batch)
-            features = output.movedim(1, -1).clamp(-6e4, 6e4).half().cpu().numpy()
+        stored, done = None, 0
+        for output in outputs:
             if stored is None:
-                stored = scratch_array((count, *features.shape[1:]), np.float16)
-            stored[number * BATCH : (number + 1) * BATCH] = features
+                stored = scratch_array((count, *output.shape[2:], output.shape[1]), np.float16)
+            stored[done : (done := done + len(output))] = output.movedim(1, -1).clamp(-6e4, 6e4).half().cpu().numpy()
         assert stored is not None
         return stored
 

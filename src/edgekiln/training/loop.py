@@ -1,110 +1,173 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from edgekiln.data.index import Sample
 from edgekiln.errors import TrainingError
-from edgekiln.progress import progress
-from edgekiln.tasks import Task
-from edgekiln.training.feeds import Feed, View
-from edgekiln.training.optimizer import Optimizer
-from edgekiln.training.precision import bf16_pays, depthwise_in_fp32, has_bf16, mixed
+from edgekiln.progress import note, progress, track
+from edgekiln.settings.schema import Recipe
+from edgekiln.training.checkpoint import Checkpoint, Curves, State
+from edgekiln.training.feeds import Feed, View, batches
+from edgekiln.training.objective import Goal, Objective
+from edgekiln.training.precision import depthwise_in_fp32, mixed
+from edgekiln.training.stepper import Stepper, seeded
+from edgekiln.training.student import Student, watching
+from edgekiln.training.team import Team
 
-SMOOTHING = 0.1
 WARM_UP = 0.1
-
-Curves = list[dict[str, float]]
+NORM_MOMENTUM = 0.1
+NOISE = 0.005
+"""A later phase's weights are kept unless they score this much less."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Phase:
     title: str
-    epochs: int
-    batch_size: int
+    steps: int
+    epoch_steps: int
     learning_rate: float
+    bf16: bool
+
+    @property
+    def epochs(self) -> int:
+        return math.ceil(self.steps / self.epoch_steps)
+
+    def rate(self, step: int) -> float:
+        done = (step + 0.5) / self.steps
+        return self.learning_rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
 
 
 @dataclass(kw_only=True)
 class Trainer:
-    task: Task
-    train: Sequence[Sample]
+    whole: nn.Module
+    """Everything that a checkpoint holds."""
+    objective: Objective
     val: Sequence[Sample]
-    device: torch.device
+    recipe: Recipe
+    team: Team
+    checkpoint: Checkpoint
     report: Callable[[Curves], None]
-    """Called after each epoch with all the rows so far."""
-    curves: Curves = field(default_factory=list)
-    bf16: bool = False
+    """Called on the leader after each epoch, with all the rows so far."""
 
-    def __post_init__(self) -> None:
-        self._truth = torch.from_numpy(self.task.truth(self.train)).to(self.device)
-        self.weights = torch.from_numpy(self.task.weights(self.train)).float()
-        self._val_truth = torch.from_numpy(self.task.truth(self.val)).to(self.device)
+    @property
+    def state(self) -> State:
+        return self.checkpoint.state
 
-    def expected(self, indices: np.ndarray) -> Tensor:
-        return self.task.expected(self._truth[indices])
+    def run(self, phase: Phase, student: Student, feed: Feed, view_of: Callable[[int], View]) -> None:
+        """Goes on from wherever the checkpoint stands. `view_of(epoch)` is asked before each epoch."""
+        stepper = Stepper(student, feed, self.objective, self.recipe, self.team, phase.bf16)
+        decay = get_ema_multi_avg_fn(self.recipe.ema or 0)
+        average = AveragedModel(student.module, multi_avg_fn=decay, use_buffers=True) if self.recipe.ema else None
+        judged = average.module if average else student.module
+        at = self.state.phase = self.state.phase or {"step": 0, "loss": 0.0, "peak": -1.0, "stale": 0}
+        if "optimizer" in at:
+            stepper.optimizer.load_state_dict(at["optimizer"])
+            if average:
+                average.load_state_dict(at["average"])
+        norms = [layer for layer in student.modules() if isinstance(layer, nn.BatchNorm2d)]
+        place = (self.recipe.seed, len(self.state.finished))
 
-    def loss(self, logits: Tensor, expected: Tensor, weights: Tensor | None = None) -> Tensor:
-        losses = self.task.loss(logits, expected, SMOOTHING)
-        return losses.mean() if weights is None else (losses * weights.to(self.device)).mean()
-
-    def _order(self) -> tuple[np.ndarray, Tensor]:
-        """An epoch's images, and every image's weight. A rare class is both drawn more often and weighted."""
-        visits = self.weights.sqrt().double() / self.weights.sqrt().double().mean()
-        evenly = (torch.arange(len(visits)) + torch.rand((), dtype=torch.double)).contiguous()
-        drawn = torch.searchsorted(visits.cumsum(0), evenly).clamp(max=len(visits) - 1)
-        return drawn[torch.randperm(len(drawn))].numpy(), self.weights / visits.float()
-
-    def run(
-        self, phase: Phase, module: nn.Module, classifier: nn.Module, feed: Feed, view_of: Callable[[int], View]
-    ) -> None:
-        """`view_of(epoch)` is asked before each epoch."""
-        steps = math.ceil(len(self.train) / phase.batch_size)
-        steps = min(steps, len(self.train) // 2)  # Batch normalisation needs two images.
-        total = steps * phase.epochs
-        optimizer = Optimizer(module, classifier, torch.bfloat16 if has_bf16(self.device) else torch.float32)
-        sample = np.arange(len(self.train) // steps)
-        self.bf16 = bf16_pays(module, torch.cat(list(feed.plain(sample))), backward=True)
-        with progress(phase.title, total) as advance, depthwise_in_fp32(module):
-            for epoch in range(phase.epochs):
+        with progress(phase.title, phase.steps - at["step"]) as advance, depthwise_in_fp32(student):
+            while at["step"] < phase.steps and at["stale"] < (self.recipe.patience or math.inf):
+                epoch, first = divmod(at["step"], phase.epoch_steps)
                 view = view_of(epoch)
-                losses = []
-                module.train()
-                order, weights = self._order()
-                for step, indices in enumerate(np.array_split(order, steps)):
-                    batch = feed.training(indices, view)
-                    with mixed(self.device, self.bf16):
-                        logits = module(batch)
-                    loss = self.loss(logits.float(), self.expected(indices), weights[indices])
-                    module.zero_grad()
-                    loss.backward()
-                    optimizer.step(phase.learning_rate * _rate((epoch * steps + step + 0.5) / total))
-                    losses.append(loss.detach())
+                order = np.array_split(self.objective.epoch(seeded(*place, epoch)), phase.epoch_steps)
+                order = order[: phase.steps - epoch * phase.epoch_steps]
+                loss = torch.tensor(at["loss"], device=self.team.device)
+                student.train()
+                for number in range(first, len(order)):
+                    if self.checkpoint.due:
+                        at["loss"], at["optimizer"] = self._finite(loss.item()), stepper.optimizer.state_dict()
+                        at["average"] = average.state_dict() if average else None
+                        self.checkpoint.save(self.whole.state_dict())
+                    for norm in norms:
+                        # A plain mean at first, or after a short phase the statistics would still be the old ones.
+                        norm.momentum = max(NORM_MOMENTUM, 1 / (at["step"] + 1))
+                    random = seeded(*place, epoch, number + 1, self.team.rank)
+                    loss += stepper.step(order[number], view, phase.rate(at["step"]), random) / len(order)
+                    if average:
+                        average.update_parameters(student.module)
+                    at["step"] += 1
                     advance(1)
-                self.record(module, feed, torch.stack(losses).mean().item())
+                self.team.align(judged)
+                score = self.record(judged, feed, self.team.gather([loss[None]]).mean().item(), phase.bf16, view.scale)
+                at.update(loss=0.0, peak=max(score, at["peak"]), stale=0 if score > at["peak"] else at["stale"] + 1)
+                if self.recipe.patience and view.scale == 1 and score > self.state.best_score:
+                    self._keep(score, student.module, judged)
+        if average:
+            student.module.load_state_dict(judged.state_dict())
+        self.finish(phase.title)
+
+    def finish(self, title: str) -> None:
+        """Ends a phase with its weights, or with the best earlier ones if it did harm."""
+        score = self.state.curves[-1]["val_score"]
+        if self.state.best is not None and score < self.state.best_score - NOISE:
+            self.whole.load_state_dict(self.state.best)
+            note(f"going back to the earlier weights that scored {self.state.best_score:.1%}")
+        else:
+            self._keep(score, self.whole, self.whole)
+        self.state.finished.append(title)
+        self.state.phase = {}
+        self.checkpoint.save(self.whole.state_dict())
+
+    def _keep(self, score: float, trained: nn.Module, judged: nn.Module) -> None:
+        """Remembers the whole network as the best, with `judged` in the place of its part `trained`."""
+        pairs = zip(trained.state_dict(keep_vars=True).values(), judged.state_dict().values(), strict=True)
+        swapped = {id(own): other for own, other in pairs}
+        whole = self.whole.state_dict(keep_vars=True).items()
+        self.state.best = {name: swapped.get(id(tensor), tensor).detach().clone() for name, tensor in whole}
+        self.state.best_score = score
 
     @torch.no_grad()
-    def validate(self, module: nn.Module, batches: Iterable[Tensor]) -> tuple[float, float]:
-        """The task's metric and the loss."""
+    def outputs(
+        self, module: nn.Module, read: Callable[[np.ndarray], Tensor], indices: np.ndarray, bf16: bool, title: str
+    ) -> Tensor:
+        """Each computed once by the team."""
         module.eval()
-        with mixed(self.device, self.bf16):
-            logits = torch.cat([module(batch) for batch in batches]).float()
-        scores = logits.softmax(1) if self.task.activation == "softmax" else logits.sigmoid()
-        loss = self.loss(logits, self.task.expected(self._val_truth)).item()
-        return self.task.measure(scores.cpu().numpy(), self.val).score.value, loss
+        parts = batches(self.team.share(indices), self.team.device)
+        with mixed(self.team.device, bf16):
+            return self.team.gather([module(read(part)).float() for part in track(parts, title, len(parts))])
 
-    def record(self, module: nn.Module, feed: Feed, train_loss: float) -> None:
-        if not math.isfinite(train_loss):
-            raise TrainingError(f"the loss became {train_loss} in epoch {len(self.curves)}. Lower train.learning_rate.")
-        score, loss = self.validate(module, feed.validation())
-        self.curves.append({"epoch": len(self.curves), "train_loss": train_loss, "val_loss": loss, "val_score": score})
-        self.report(self.curves)
+    def embeddings(self, student: Student, feed: Feed, indices: np.ndarray, bf16: bool) -> Tensor:
+        with watching(student.classifier) as seen:
+            self.outputs(student.module, feed.plain, indices, bf16, "embedding")
+        return self.team.gather(seen).float()
 
+    def scores(self, logits: Tensor) -> np.ndarray:
+        return (logits.softmax(1) if self.objective.task.activation == "softmax" else logits.sigmoid()).cpu().numpy()
 
-def _rate(done: float) -> float:
-    return min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+    def validate(self, module: nn.Module, read: Callable[[np.ndarray], Tensor], bf16: bool) -> tuple[float, float]:
+        """The task's metric and the loss."""
+        task, logits = (
+            self.objective.task,
+            self.outputs(module, read, np.arange(len(self.val)), bf16, "validating").cpu(),
+        )
+        goal = Goal(task.expected(torch.from_numpy(task.truth(self.val))), torch.ones(len(self.val)), None)
+        loss = self._finite(self.objective.losses(logits, goal).mean().item())
+        return float(task.measure(self.scores(logits), self.val).score.value), loss
+
+    def record(self, module: nn.Module, feed: Feed, train_loss: float, bf16: bool, scale: float = 1.0) -> float:
+        """Adds a row to the curves, and returns the validation score."""
+        curves = self.state.curves
+        row = {"epoch": len(curves), "train_loss": self._finite(train_loss)}
+        score, loss = self.validate(module, partial(feed.validation, scale=scale), bf16)
+        curves.append(row | {"val_loss": loss, "val_score": score})
+        if self.team.leads:
+            self.report(curves)
+        return score
+
+    def _finite(self, loss: float) -> float:
+        if not math.isfinite(loss):
+            raise TrainingError(
+                f"the loss became {loss} in epoch {len(self.state.curves)}: the steps were too large, or the starting "
+                "weights are damaged. Lower train.learning_rate, or set train.precision to fp32."
+            )
+        return loss

@@ -4,6 +4,7 @@ PyTorch's own Muon takes no convolutions, and always multiplies in BF16, which m
 """
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import torch
@@ -33,12 +34,12 @@ def _unit(matrices: Tensor) -> Tensor:
 class Optimizer:
     """Matrices keep their norm, so one learning rate suits every layer, and they need no weight decay."""
 
-    def __init__(self, module: nn.Module, classifier: nn.Module, dtype: torch.dtype) -> None:
+    def __init__(self, module: nn.Module, heads: Collection[nn.Module], dtype: torch.dtype) -> None:
         by_shape = defaultdict(list)
         for layer in module.modules():
             hidden = isinstance(layer, nn.Linear) or (isinstance(layer, nn.Conv2d) and layer.groups == 1)
             weight: Any = getattr(layer, "weight", None)
-            if hidden and layer is not classifier and weight.requires_grad and weight.any():
+            if hidden and layer not in heads and weight.requires_grad:
                 by_shape[weight.shape].append(weight)
         self._stacks: list[list[Tensor]] = list(by_shape.values())
         self._momenta = [torch.zeros_like(torch.stack(weights).flatten(2)) for weights in self._stacks]
@@ -46,6 +47,14 @@ class Optimizer:
         matrices = {id(weight) for weights in self._stacks for weight in weights}
         rest = [value for value in module.parameters() if value.requires_grad and id(value) not in matrices]
         self._adam = torch.optim.AdamW(rest, weight_decay=0.01, fused=True)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"adam": self._adam.state_dict(), "momenta": self._momenta}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._adam.load_state_dict(state["adam"])
+        for momentum, stored in zip(self._momenta, state["momenta"], strict=True):
+            momentum.copy_(stored)
 
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
@@ -61,7 +70,8 @@ class Optimizer:
                 update = _orthogonalised(update.mT).mT if rows > columns else _orthogonalised(update)
                 update = _unit(update.float())
             current = torch.stack(weights).flatten(2)
-            norms = current.norm(dim=(1, 2), keepdim=True)
+            # The floor lets a layer that starts at zero get going.
+            norms = current.norm(dim=(1, 2), keepdim=True).clamp(min=1e-2)
             moved = _unit(current.addcmul_(update, norms, value=-MATRIX_RATE * learning_rate)).mul_(norms)
             for weight, new in zip(weights, moved, strict=True):
                 weight.copy_(new.view(weight.shape))

@@ -1,8 +1,6 @@
 """BF16 arithmetic, where a short probe shows that it is faster."""
 
-import copy
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -50,20 +48,8 @@ def mixed(device: torch.device, bf16: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=bf16)
 
 
-def bf16_pays(module: nn.Module, batch: Tensor, backward: bool) -> bool:
-    if not has_bf16(batch.device) or not batch.is_cpu:
-        return has_bf16(batch.device)
-    module = copy.deepcopy(module).train(backward)
-
-    def seconds(bf16: bool) -> float:
-        started = time.perf_counter()
-        with mixed(batch.device, bf16), torch.set_grad_enabled(backward):
-            result = module(batch)
-        if backward:
-            result.sum().backward()
-        return time.perf_counter() - started
-
-    with depthwise_in_fp32(module), torch.random.fork_rng(devices=[]):
-        rounds = [(seconds(False), seconds(True)) for _ in range(3)]
-    fp32, bf16 = map(min, zip(*rounds, strict=True))
-    return fp32 > LEAST_GAIN * bf16
+def choose_bf16(precision: str, device: torch.device, seconds: Callable[[bool], float]) -> bool:
+    """`seconds(bf16)` times the work in question."""
+    if precision != "auto":
+        return precision == "bf16"
+    return has_bf16(device) and (device.type == "cuda" or seconds(False) > LEAST_GAIN * seconds(True))

@@ -1,4 +1,4 @@
-"""The architectures. Each family is a module with `build(name, labels, pretrained)`."""
+"""The architectures. Each family is a module with `build(name, labels, pretrained, size)`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,6 @@ def table_row(architecture: str) -> str:
     return require(ARCHITECTURES, "architecture", f"{TIMM}<name>" if architecture.startswith(TIMM) else architecture)
 
 
-def build(architecture: str, labels: int, pretrained: bool = False) -> Network:
+def build(architecture: str, labels: int, pretrained: bool = False, size: tuple[int, int] | None = None) -> Network:
     """The classifier, with `labels` outputs, always starts at random."""
-    return lookup(ARCHITECTURES, "architecture", table_row(architecture)).build(architecture, labels, pretrained)
+    return lookup(ARCHITECTURES, "architecture", table_row(architecture)).build(architecture, labels, pretrained, size)

@@ -16,6 +16,8 @@ class Network:
     """The name of the last layer, a Linear or a 1x1 Conv2d, with one output per label."""
     side: int = 224
     """The input size that it was designed for."""
+    fixed_size: bool = False
+    """Whether, once built, it takes one size only."""
     mean: tuple[float, ...] = IMAGENET_MEAN
     std: tuple[float, ...] = IMAGENET_STD
     origin: str | None = None

@@ -6,6 +6,6 @@ from edgekiln.zoo.network import Network
 from edgekiln.zoo.weights import load_torchvision
 
 
-def build(name: str, labels: int, pretrained: bool) -> Network:
+def build(name: str, labels: int, pretrained: bool, size: tuple[int, int] | None) -> Network:
     network = Network(module=get_model(name, num_classes=labels), classifier="fc")
     return load_torchvision(network, name) if pretrained else network

@@ -7,7 +7,7 @@ from edgekiln.zoo.network import Network
 from edgekiln.zoo.weights import load_torchvision
 
 
-def build(name: str, labels: int, pretrained: bool) -> Network:
+def build(name: str, labels: int, pretrained: bool, size: tuple[int, int] | None) -> Network:
     module = get_model(name, num_classes=labels)
     # A ReLU on the class maps can switch a class off for good while it learns.
     module.classifier[2] = nn.Identity()

@@ -11,7 +11,7 @@ from edgekiln.zoo.network import Network
 from edgekiln.zoo.weights import unobtainable
 
 
-def build(name: str, labels: int, pretrained: bool) -> Network:
+def build(name: str, labels: int, pretrained: bool, size: tuple[int, int] | None) -> Network:
     name = name.removeprefix(TIMM)
     if not timm.is_model(name):
         near = suggest(name, timm.list_models())
@@ -19,7 +19,9 @@ def build(name: str, labels: int, pretrained: bool) -> Network:
         raise SettingsError(f'timm has no model "{name}". {cure}')
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        module = timm.create_model(name, pretrained=pretrained, num_classes=labels)
+        fixed = bool(timm.get_pretrained_cfg_value(name, "fixed_input_size"))
+        sized: dict[str, Any] = {"img_size": size} if fixed and size else {}
+        module = timm.create_model(name, pretrained=pretrained, num_classes=labels, **sized)
     except Exception as error:  # The hub, its HTTP client and timm each raise their own.
         if pretrained:
             raise unobtainable(name, "Hugging Face", error) from error
@@ -29,7 +31,8 @@ def build(name: str, labels: int, pretrained: bool) -> Network:
     return Network(
         module=module,
         classifier=classifier if isinstance(classifier, str) else classifier[0],
-        side=min(card["input_size"][1], 384),
+        side=card["input_size"][1],
+        fixed_size=fixed,
         mean=tuple(card["mean"]),
         std=tuple(card["std"]),
         origin=(card.get("hf_hub_id") or card.get("url")) if pretrained else None,

@@ -66,3 +66,19 @@ def save_weights(network: Network, path: Path) -> None:
 
 def load_weights(network: Network, path: Path) -> None:
     network.module.load_state_dict(load_file(path))
+
+
+def clear_classifier(network: Network) -> None:
+    for parameter in network.module.get_submodule(network.classifier).parameters():
+        parameter.detach().zero_()
+
+
+def load_inherited(network: Network, path: Path, theirs: list[str], ours: list[str]) -> None:
+    """An earlier model's weights. Each label that it knew keeps its output, by name; new ones start at zero."""
+    state, output = load_file(path), {label: index for index, label in enumerate(theirs)}
+    _load_body(network, state, str(path.name))
+    clear_classifier(network)
+    for name, parameter in network.module.get_submodule(network.classifier).named_parameters(network.classifier):
+        for index, label in enumerate(ours):
+            if label in output:
+                parameter.detach()[index] = state[name][output[label]]

@@ -156,3 +156,15 @@ def _class_problems(classes: Counter[str], samples: Sequence[Sample]) -> list[Pr
         message = f'"{most}" has {many} images and "{least}" has {few}. Each class counts equally in the scores.'
         problems.append(Problem("imbalance", [], message))
     return problems
+
+
+def novel(
+    unlabelled: Iterable[Sample], labelled: Iterable[Sample], survey: Survey, copies: Iterable[tuple[str, str]]
+) -> list[Sample]:
+    """The readable unlabelled images that are no copy of a labelled one, which may be a test image."""
+    known = {sample.hash for sample in labelled}
+    known |= {key for pair in copies if not known.isdisjoint(pair) for key in pair}
+    fresh = {
+        sample.hash: sample for sample in unlabelled if sample.hash not in known and sample.hash not in survey.faults
+    }
+    return [fresh[key] for key in sorted(fresh)]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from edgekiln.data.index import INDEX, read_index
+from edgekiln.data.index import INDEX, UNLABELLED, read_index
 from edgekiln.data.sources import Request
 from edgekiln.data.sources.entries import Entry, Listing, finish
 from edgekiln.files import file_hash
@@ -17,4 +17,7 @@ def read(request: Request) -> Listing:
     folder = Path(request.location)
     index = read_index(folder)
     entries = [Entry(s.name, str(folder / s.file), s.labels, s.split, s.group, s.time) for s in index.samples]
-    return finish(Listing(entries, index.problems), request.labelling, request.location)
+    labelled = [entry for entry in entries if entry.split != UNLABELLED]
+    listing = finish(Listing(labelled, index.problems), request.labelling, request.location)
+    listing.entries += [entry for entry in entries if entry.split == UNLABELLED]
+    return listing

@@ -1,0 +1,35 @@
+"""What `teach` and `train` both begin with."""
+
+import tempfile
+from pathlib import Path
+
+import torch
+
+from edgekiln import zoo
+from edgekiln.data.dataset import Dataset
+from edgekiln.files import value_hash
+from edgekiln.registry.inherit import inherit
+from edgekiln.settings.plans import TrainPlan
+from edgekiln.settings.schema import PRETRAINED, REGISTERED
+from edgekiln.training.fit import Job, load_images
+from edgekiln.training.objective import Lessons
+from edgekiln.training.team import Team
+from edgekiln.zoo.network import Network
+from edgekiln.zoo.weights import clear_classifier, load_starting_weights
+
+
+def start(plan: TrainPlan, data: Dataset, lessons: Lessons | None, cache: Path, team: Team) -> tuple[Network, Job]:
+    recipe = plan.recipe
+    torch.manual_seed(recipe.seed)
+    with team.one_per_machine_first():
+        network = zoo.build(recipe.architecture, len(data.labels), recipe.weights == PRETRAINED, recipe.input_size)
+    if recipe.weights_file:
+        network = load_starting_weights(network, recipe.weights_file)
+    if network.origin:
+        clear_classifier(network)
+    if recipe.weights.startswith(REGISTERED):
+        with tempfile.TemporaryDirectory() as scratch:
+            network = inherit(network, recipe.weights, recipe.architecture, data.labels, Path(scratch))
+    fingerprint = value_hash([plan, data.prepared, network.origin, lessons and lessons.hash(), team.device.type])
+    images = load_images(network, recipe, data, cache, team)
+    return network, Job(data=data, images=images, lessons=lessons, team=team, fingerprint=fingerprint)

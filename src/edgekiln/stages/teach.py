@@ -1,0 +1,42 @@
+"""Fits the teacher once, and keeps what it makes of each image for all its students."""
+
+import shutil
+import time
+from functools import partial
+from pathlib import Path
+
+from edgekiln.data.dataset import Dataset
+from edgekiln.files import whole_folder, write_json
+from edgekiln.progress import note
+from edgekiln.settings.plans import TeachPlan, TrainPlan
+
+SUMMARY = "teacher.json"
+
+
+def teach(plan: TeachPlan, dataset: Path, prepared: Path, cache: Path, out: Path) -> None:
+    if plan.teacher is None:
+        with whole_folder(out) as folder:
+            write_json(folder / SUMMARY, {})
+        return
+    # Without a teacher, this stage should not wait for PyTorch to load.
+    from edgekiln.training.launch import launch
+
+    launch(plan.teacher.recipe, partial(_teach, plan.teacher, dataset, prepared, cache, out))
+
+
+def _teach(plan: TrainPlan, dataset: Path, prepared: Path, cache: Path, out: Path) -> None:
+    from edgekiln.stages.starting import start
+    from edgekiln.training.teaching import give_lessons
+    from edgekiln.training.team import join
+
+    started, checkpoints = time.monotonic(), cache / "checkpoints" / "teach"
+    with join(plan.recipe.device) as team:
+        network, job = start(plan, Dataset.open(dataset, prepared), None, cache, team)
+        course = job.fit(network, plan.recipe, checkpoints / "0.pt", lambda curves: None, started)
+        lessons, score = give_lessons(course, job.images), course.trainer.state.best_score
+        if team.leads:
+            with whole_folder(out) as folder:
+                lessons.save(folder)
+                write_json(folder / SUMMARY, {"model": plan.model, "weights": network.origin, "val_score": score})
+            shutil.rmtree(checkpoints)
+            note(f"teacher {plan.model}: val {score:.1%}")

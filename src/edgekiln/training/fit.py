@@ -1,0 +1,90 @@
+"""From a recipe and a data set to a trained network."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from edgekiln.data.dataset import Dataset
+from edgekiln.data.store import Store, store_spec
+from edgekiln.files import value_hash
+from edgekiln.progress import note
+from edgekiln.settings.schema import Recipe
+from edgekiln.tasks import task_for
+from edgekiln.training.augment import PHOTOS, THUMBNAILS
+from edgekiln.training.checkpoint import Checkpoint, Curves
+from edgekiln.training.course import Course
+from edgekiln.training.feeds import Images
+from edgekiln.training.loop import Trainer
+from edgekiln.training.objective import Lessons, Objective
+from edgekiln.training.scaffolding import scaffolded
+from edgekiln.training.schedule import Scheduler
+from edgekiln.training.team import Team
+from edgekiln.zoo.network import Network
+
+
+def input_size(recipe: Recipe, network: Network, picture_side: int) -> tuple[int, int]:
+    """The network's own size, or less for small pictures, which gain little from being blown up further."""
+    side = network.side if network.fixed_size else min(network.side, max(96, 32 * math.ceil(2 * picture_side / 32)))
+    return recipe.input_size or (side, side)
+
+
+def load_images(network: Network, recipe: Recipe, data: Dataset, cache: Path, team: Team) -> Images:
+    native = data.prepared.native
+    size = input_size(recipe, network, native.height)
+    with team.one_per_machine_first():
+        store, rows = Store(cache, store_spec(native, size)).open(data)
+    return Images(
+        network=network,
+        store=store,
+        rows=rows,
+        val=data.pixels(data["val"], data.prepared.input(size)),
+        augmentation=THUMBNAILS if native.height <= 64 else PHOTOS,
+        device=team.device,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    data: Dataset
+    images: Images
+    lessons: Lessons | None
+    team: Team
+    fingerprint: str
+    """Of the data, the code, the starting weights and the teacher. A checkpoint with another is never resumed."""
+
+    def fit(
+        self, network: Network, recipe: Recipe, checkpoint: Path, report: Callable[[Curves], None], started: float
+    ) -> Course:
+        """Trains `network` in place. `recipe.minutes` counts from `started`, on the monotonic clock."""
+        torch.backends.cudnn.benchmark = True
+        team = self.team
+        objective = Objective(task_for(self.data.prepared), self.data["train"], self.lessons, recipe, team.device)
+        saved = Checkpoint(
+            checkpoint, value_hash([self.fingerprint, recipe, team.size]), team, recipe.checkpoint_seconds
+        )
+        torch.manual_seed(recipe.seed)
+        with scaffolded(network):
+            width = next(network.module.get_submodule(network.classifier).parameters()).shape[1]
+            projector = nn.Linear(width, self.lessons.embeddings.shape[1]) if self.lessons else None
+            whole = nn.ModuleList([network.module, projector or nn.Identity()])
+            whole.to(team.device).to(memory_format=torch.channels_last)
+            if saved.state.weights:
+                note(f"resuming from the checkpoint in epoch {len(saved.state.curves)}")
+                whole.load_state_dict(saved.state.weights)
+            trainer = Trainer(
+                whole=whole,
+                objective=objective,
+                val=self.data["val"],
+                recipe=recipe,
+                team=team,
+                checkpoint=saved,
+                report=report,
+            )
+            deadline = started + 60 * recipe.minutes if recipe.minutes else None
+            course = Course(network, projector, self.images, trainer, Scheduler(trainer, deadline))
+            course.run()
+        return course

@@ -1,0 +1,79 @@
+"""How long a phase is, and in which precision. Probes and clocks become a number of steps, once."""
+
+import math
+import time
+from dataclasses import asdict, dataclass
+from functools import cache
+
+import numpy as np
+
+from edgekiln.errors import TrainingError
+from edgekiln.training.feeds import Feed, View
+from edgekiln.training.loop import Phase, Trainer
+from edgekiln.training.precision import choose_bf16
+from edgekiln.training.stepper import seconds_per_step
+from edgekiln.training.student import Student
+
+FORWARD_SHARE = 0.35
+"""What a pass without gradients costs, beside one with them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Defaults:
+    title: str
+    images: int
+    """How many the phase shows, if that takes from `least_epochs` to `most_epochs`."""
+    least_epochs: int
+    most_epochs: int
+    batch_size: int
+    """For each member of the team."""
+    learning_rate: float
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    trainer: Trainer
+    deadline: float | None
+    """On the monotonic clock."""
+
+    def seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.monotonic()
+
+    def phase(
+        self,
+        defaults: Defaults,
+        student: Student,
+        feed: Feed,
+        *,
+        time_share: float = 1.0,
+        scales: tuple[float, ...] = (1.0,),
+        seconds_per_epoch: float = 0.0,
+    ) -> Phase:
+        """Under a time budget, it fills `time_share` of what is left, with epochs spread evenly over `scales`."""
+        trainer, recipe, images = self.trainer, self.trainer.recipe, self.trainer.objective.images
+        if images < 2 * trainer.team.size:
+            raise TrainingError(f"{images} training images are too few for {trainer.team.size} processes. Use fewer.")
+        batch = recipe.batch_size or min(defaults.batch_size * trainer.team.size, max(4, images // 4))
+        epoch_steps = min(math.ceil(images / batch), images // (2 * trainer.team.size))  # Batch norm needs two images.
+
+        @cache
+        def step_seconds(bf16: bool, scale: float) -> float:
+            parts = (student, feed, trainer.objective, recipe, trainer.team)
+            return seconds_per_step(*parts, bf16, images // epoch_steps, View(scale=scale))
+
+        def choose() -> dict[str, object]:
+            bf16 = choose_bf16(recipe.precision, trainer.team.device, lambda bf16: step_seconds(bf16, min(scales)))
+            usual = np.clip(round(defaults.images / images), defaults.least_epochs, defaults.most_epochs)
+            steps = epoch_steps * (recipe.epochs or int(usual))
+            if self.deadline is not None:
+                ends = sorted({min(scales), max(scales)})
+                step = np.interp(np.square(scales), np.square(ends), [step_seconds(bf16, end) for end in ends]).mean()
+                step = step * (1 + FORWARD_SHARE * len(trainer.val) / images) + seconds_per_epoch / epoch_steps
+                affordable = max(1, int(0.9 * time_share * self.seconds_left() / step))
+                steps = min(affordable, epoch_steps * (recipe.epochs or 3 * defaults.most_epochs))
+            rate = recipe.learning_rate or defaults.learning_rate
+            return asdict(
+                Phase(title=defaults.title, steps=steps, epoch_steps=epoch_steps, learning_rate=rate, bf16=bf16)
+            )
+
+        return Phase(**trainer.checkpoint.decide(defaults.title, choose))  # type: ignore[arg-type]
