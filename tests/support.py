@@ -77,7 +77,8 @@ def new_project(folder, source, models=("timm:test_resnet",), targets=("onnxrunt
 
     create_project(folder, str(source), None, list(models), list(targets), None)
     quick = {"train__weights": "scratch", "train__input_size": 32, "train__epochs": 3, "train__batch_size": 16}
-    edit(folder / "params.yaml", **(quick | changes))
+    # A probe on a busy machine could choose differently for two runs that a test compares.
+    edit(folder / "params.yaml", **(quick | {"train__precision": "fp32"} | changes))
     return folder
 
 

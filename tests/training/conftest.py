@@ -17,7 +17,7 @@ def ready(tmp_path, monkeypatch):
             torch.manual_seed(0)
             save_file(zoo.build("timm:test_resnet", 10).module.state_dict(), tmp_path / "start.safetensors")
             changes["train__weights"] = str(tmp_path / "start.safetensors")
-        project = new_project(tmp_path / name, source, **{"train__precision": "fp32"} | changes)
+        project = new_project(tmp_path / name, source, **changes)
         run_stages(project, "plan", "ingest", "prepare", "teach")
         return project
 

@@ -30,7 +30,7 @@ def test_flips_are_used_only_where_a_mirror_keeps_the_label(ready, tmp_path, sta
         ImageDraw.Draw(image).polygon([(4 + 24 * side, 16), (28 - 24 * side, 2), (28 - 24 * side, 30)], "yellow")
         (tmp_path / f"source/{side}").mkdir(parents=True, exist_ok=True)
         image.save(tmp_path / f"source/{side}/{seed}.png")
-    run_stages(ready(pretrained=True, count=60, train__epochs=1), "train")
+    run_stages(ready(pretrained=True, count=60, train__epochs=1, train__precision="auto"), "train")
     assert states[-1].decisions["flip"] != sided
 
 

@@ -39,7 +39,7 @@ def train_until_done(project):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"train__ema": 0.9, "train__mixup": 0.2, "train__cutmix": 1},
+        {"train__ema": 0.9, "train__mixup": 0.2, "train__cutmix": 1, "train__precision": "bf16"},
         {"pretrained": True, "train__layers": "all", "train__epochs": 4, "train__batch_size": 32},
     ],
 )

@@ -83,7 +83,7 @@ def _joined_by_group(families: list[list[Sample]]) -> list[list[Sample]]:
     for first, *others in families:
         for sample in others:
             groups.merge(first.group, sample.group)
-    joined = defaultdict(list)
+    joined: dict[str, list[Sample]] = defaultdict(list)
     for family in families:
         joined[groups[family[0].group]] += family
     return list(joined.values())

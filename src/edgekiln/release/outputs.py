@@ -32,6 +32,8 @@ class Training(Record):
     weights_licence: str | None
     libraries: dict[str, str]
     device: str
+    schedule: dict[str, Any] = {}
+    """What probes, clocks and validation chose. With it, the seed and the machine fix the weights."""
 
 
 class Trial(Record):

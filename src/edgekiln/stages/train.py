@@ -18,7 +18,7 @@ from edgekiln.settings.plans import RegisterPlan, TrainPlan
 from edgekiln.settings.schema import Recipe
 from edgekiln.stages.starting import start
 from edgekiln.stages.teach import SUMMARY
-from edgekiln.training.checkpoint import Curves
+from edgekiln.training.checkpoint import Curves, State
 from edgekiln.training.fit import Job
 from edgekiln.training.launch import launch
 from edgekiln.training.objective import Lessons
@@ -58,7 +58,9 @@ def _train(plan: TrainPlan, name: str, dataset: Path, prepared: Path, teacher: P
             device=f"{team.size} x {team.device.type}",
         )
         with whole_folder(out) as folder, _mirrored(folder, record, name) as write:
-            save_weights(_fit(network, job, plan, checkpoints, started, write), folder / WEIGHTS)
+            network, state = _fit(network, job, plan, checkpoints, started, write)
+            save_weights(network, folder / WEIGHTS)
+            write_json(folder / TRAINING, record.model_copy(update={"schedule": state.decisions}))
         shutil.rmtree(checkpoints)
 
 
@@ -85,10 +87,12 @@ def _mirrored(folder: Path, record: Training, name: str) -> Iterator[Write]:
         yield write
 
 
-def _fit(network: Network, job: Job, plan: TrainPlan, checkpoints: Path, started: float, write: Write) -> Network:
+def _fit(
+    network: Network, job: Job, plan: TrainPlan, checkpoints: Path, started: float, write: Write
+) -> tuple[Network, State]:
     """The best of a search, or the one training that there is."""
     searching = plan.recipe.search > 1
-    best: list[tuple[float, Network, Curves]] = []
+    best: list[tuple[Network, State]] = []
 
     def report(curves: Curves) -> None:
         if not searching:
@@ -100,13 +104,13 @@ def _fit(network: Network, job: Job, plan: TrainPlan, checkpoints: Path, started
     def attempt(number: int, recipe: Recipe) -> float:
         fresh, since = copy.deepcopy(network), time.monotonic() if number else started
         state = job.fit(fresh, recipe, checkpoints / f"{number}.pt", report, since).trainer.state
-        if not best or state.best_score > best[0][0]:
-            best[:] = [(state.best_score, fresh, state.curves)]
+        if not best or state.best_score > best[0][1].best_score:
+            best[:] = [(fresh, state)]
         return state.best_score
 
     if searching:
         search(plan.recipe, attempt, partial(write, SEARCH), from_scratch=network.origin is None)
     else:
         attempt(0, plan.recipe)
-    write(CURVES, best[0][2])
-    return best[0][1]
+    write(CURVES, best[0][1].curves)
+    return best[0]

@@ -28,9 +28,9 @@ def fit_head(classifier: nn.Module, features: Tensor, loss: Callable[[Tensor], T
 
     solver.step(objective)
     with torch.no_grad():
-        parameters["weight"] += (weight / scale).view_as(parameters["weight"])
+        parameters["weight"].add_((weight / scale).view_as(parameters["weight"]))
         if "bias" in parameters:
-            parameters["bias"] += bias - (weight / scale) @ mean
+            parameters["bias"].add_(bias - (weight / scale) @ mean)
         return loss(before + centred @ weight.T + bias).item()
 
 

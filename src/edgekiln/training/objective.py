@@ -83,7 +83,8 @@ class Objective:
         embeddings = None
         if self.lessons:
             guessed = indices >= self.labelled
-            expected[guessed] = torch.from_numpy(self.lessons.guesses[indices[guessed] - self.labelled]).float()
+            guesses = self.lessons.guesses[indices[guessed] - self.labelled]
+            expected[torch.from_numpy(guessed)] = torch.from_numpy(guesses).float()
             embeddings = self._moved(torch.from_numpy(self.lessons.embeddings[indices]).float())
         return Goal(self._moved(expected), self._moved(weights), embeddings)
 

@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-LEAST_GAIN = 1.15
+LEAST_GAIN, LEAST_SECONDS = 1.15, 0.005
 """Well above timing noise, so that one machine makes the same choice each time."""
 
 
@@ -52,4 +52,4 @@ def choose_bf16(precision: str, device: torch.device, seconds: Callable[[bool], 
     """`seconds(bf16)` times the work in question."""
     if precision != "auto":
         return precision == "bf16"
-    return has_bf16(device) and (device.type == "cuda" or seconds(False) > LEAST_GAIN * seconds(True))
+    return has_bf16(device) and (device.type == "cuda" or seconds(False) > LEAST_GAIN * seconds(True) + LEAST_SECONDS)

@@ -102,9 +102,11 @@ def _one_of(same: list[Sample], multilabel: bool, problems: list[Problem]) -> Sa
 
 
 def _families(samples: dict[str, Sample], survey: Survey, copies: Iterable[tuple[str, str]]) -> list[list[Sample]]:
+    pairs = [pair for pair in copies if all(key in samples for key in pair)]
+    if not pairs:
+        return [[sample] for sample in samples.values()]
     from scipy.cluster.hierarchy import DisjointSet
 
-    pairs = [pair for pair in copies if all(key in samples for key in pair)]
     joined = DisjointSet(key for pair in pairs for key in pair)
     for pair in pairs:
         joined.merge(*pair)

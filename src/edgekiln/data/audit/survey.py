@@ -50,8 +50,8 @@ def native_spec(paths: Sequence[str], framing: InputSpec) -> InputSpec:
             sides.append(max(image.size))
             white = white_level(image, white) if is_deep(image) else white
     left, top, right, bottom = framing.region or (0, 0, 1, 1)
-    side = np.percentile(sides or [1], 90, method="higher") * max(right - left, bottom - top)
-    side = min(LARGEST_SIDE, np.ceil(side) if len(set(sides)) == 1 else 32 * np.ceil(side / 32))
+    usual = np.percentile(sides or [1], 90, method="higher") * max(right - left, bottom - top)
+    side = min(LARGEST_SIDE, np.ceil(usual) if len(set(sides)) == 1 else 32 * np.ceil(usual / 32))
     return framing.model_copy(update={"height": int(side), "width": int(side), "white": white})
 
 
