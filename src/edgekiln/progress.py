@@ -57,4 +57,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*header, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False, width=1000).print(table)
+    plain = Console(markup=False, emoji=False, highlight=False, width=1000)
+    with plain.capture() as drawn:
+        plain.print(table)
+    print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")

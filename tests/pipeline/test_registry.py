@@ -3,6 +3,8 @@
 import os
 import shutil
 import socket
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -215,3 +217,13 @@ def test_champion_is_not_scored_on_images_that_it_trained_on(copy):
     edit(copy / "params.yaml", data__seed=1)
     run_stages(copy, "plan", "prepare")
     assert "of today's validation images" in registered(copy, models=["test_resnet"])["decision"]
+
+
+def test_database_of_another_mlflow_release_can_be_pulled_from_and_names_its_cure(project, copy):
+    shutil.copy(project / "mlflow.db", copy)
+    shutil.copytree(project / "mlruns", copy / "mlruns")
+    with closing(sqlite3.connect(copy / "mlflow.db")) as database, database:
+        database.execute("update alembic_version set version_num = 'another'")
+    assert pull(project.name, copy / "bundle")[1].status == "verified"
+    with pytest.raises(RegistryError, match="mlflow db upgrade"):
+        registered(copy)

@@ -33,11 +33,10 @@ def promote(
     address: Annotated[str, typer.Argument(metavar="NAME[@ALIAS | /VERSION]", help="Default: the challenger.")],
 ) -> None:
     """Make a version the champion."""
-    from edgekiln.registry.client import connect
-    from edgekiln.registry.location import existing_uri
+    from edgekiln.registry.client import connect_to_versions
     from edgekiln.registry.versions import CHALLENGER, resolve
 
-    with connect(existing_uri()) as client:
+    with connect_to_versions() as client:
         version = resolve(client, address, default_alias=CHALLENGER)
         version.promote()
     print(f"{version} is champion.")
@@ -70,11 +69,10 @@ def restore(
 ) -> None:
     """Make a project with the data and settings that made a version. Run it in the project, or a clone of it."""
     from edgekiln.project.snapshot import restore_project
-    from edgekiln.registry.client import connect
-    from edgekiln.registry.location import existing_uri
+    from edgekiln.registry.client import connect_to_versions
     from edgekiln.registry.versions import PROJECT_FOLDER, resolve
 
-    with connect(existing_uri()) as client, tempfile.TemporaryDirectory() as scratch:
+    with connect_to_versions() as client, tempfile.TemporaryDirectory() as scratch:
         version = resolve(client, address)
         restore_project(version.download(PROJECT_FOLDER, Path(scratch)), out)
     print(f"{out} has the data and settings of {version}. `dvc repro` there trains it again.")

@@ -58,7 +58,7 @@ def _project() -> Finding:
 def _registry() -> Finding:
     uri = None
     try:
-        with connect(uri := existing_uri()):
+        with connect(uri := existing_uri(), runs=False):
             return Finding("registry", "ok", without_credentials(uri))
     except RegistryError as error:
         return Finding("registry", "fault" if uri or named_uri() else "absent", str(error))

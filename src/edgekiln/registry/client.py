@@ -5,11 +5,11 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from edgekiln.errors import EdgekilnError, RegistryError, one_line, root_cause
-from edgekiln.registry.location import URI_VARIABLE, database_file, without_credentials
+from edgekiln.registry.location import URI_VARIABLE, database_file, existing_uri, without_credentials
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 ANSWER_SECONDS = 8
+NO_RUNS = "http://127.0.0.1:0"
+"""Never contacted. MLflow opens a database's runs only at its own schema, but its versions at any."""
 
 
 def in_background(work: Callable[[], Result]) -> Future[Result]:
@@ -34,7 +36,7 @@ def in_background(work: Callable[[], Result]) -> Future[Result]:
 
 
 @contextmanager
-def connect(uri: str) -> Iterator["MlflowClient"]:
+def connect(uri: str, runs: bool = True) -> Iterator["MlflowClient"]:
     """MLflow's faults inside the block become a RegistryError."""
     # By default, a client retries a dead server for four minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
@@ -49,7 +51,9 @@ def connect(uri: str) -> Iterator["MlflowClient"]:
         logging.getLogger(library).setLevel(logging.ERROR)
 
     def first_call() -> MlflowClient:
-        client = MlflowClient(uri, os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+        client = MlflowClient(
+            uri if runs or not database_file(uri) else NO_RUNS, os.environ.get("MLFLOW_REGISTRY_URI") or uri
+        )
         client.search_registered_models(max_results=1)
         return client
 
@@ -65,11 +69,25 @@ def connect(uri: str) -> Iterator["MlflowClient"]:
         raise _unusable(uri, _cause(error)) from error
 
 
+def connect_to_versions() -> AbstractContextManager["MlflowClient"]:
+    """For a device, whose MLflow is seldom the release that wrote the database."""
+    return connect(existing_uri(), runs=False)
+
+
+def registry_uri(client: "MlflowClient") -> str:
+    return existing_uri() if client.tracking_uri == NO_RUNS else client.tracking_uri
+
+
 def _cause(error: BaseException) -> str:
     return root_cause(error) or one_line(Exception(without_credentials(str(error))), 200)
 
 
 def _unusable(uri: str, cause: str) -> EdgekilnError:
+    if "out-of-date database schema" in cause:
+        return RegistryError(
+            f"another MLflow release wrote {without_credentials(uri)}. If it was older, back the database up and run "
+            "`mlflow db upgrade` on it; if newer, upgrade MLflow."
+        )
     return RegistryError(
         f"cannot use the registry at {without_credentials(uri)} ({cause}). "
         f"Check that it is up, {URI_VARIABLE} and your login, then run this again."

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from edgekiln.errors import RegistryError
-from edgekiln.registry.client import connect
-from edgekiln.registry.location import existing_uri
+from edgekiln.registry.client import connect_to_versions
 from edgekiln.registry.versions import GRAPH_FOLDER, TRAINING_FOLDER, resolve
 from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import WEIGHTS, read_training
@@ -14,7 +13,7 @@ from edgekiln.zoo.weights import load_inherited
 
 def inherit(network: Network, address: str, architecture: str, labels: list[str], scratch: Path) -> Network:
     try:
-        with connect(existing_uri()) as client:
+        with connect_to_versions() as client:
             version = resolve(client, address)
             folder, graph = (version.download(part, scratch) for part in (TRAINING_FOLDER, GRAPH_FOLDER))
     except RegistryError as error:

@@ -10,8 +10,7 @@ from platformdirs import user_cache_path
 from edgekiln.errors import BundleError, RegistryError
 from edgekiln.files import value_hash
 from edgekiln.progress import note
-from edgekiln.registry.client import connect
-from edgekiln.registry.location import existing_uri
+from edgekiln.registry.client import connect_to_versions
 from edgekiln.registry.versions import Listed, Version, resolve
 from edgekiln.runtime.backends import BACKENDS, backend
 from edgekiln.runtime.bundle import MANIFEST, install_bundle, read_bundle
@@ -37,13 +36,13 @@ def runnable(engines: list[Listed]) -> list[Listed]:
 
 def pull(address: str, folder: Path, target: str | None = None, precision: str | None = None) -> tuple[str, Manifest]:
     """Returns the version's address, and the manifest of what is now in `folder`."""
-    with connect(existing_uri()) as client:
+    with connect_to_versions() as client:
         version = resolve(client, address)
         return str(version), _fetch(version, folder, target, precision)
 
 
 def pull_to_cache(address: str) -> Path:
-    with connect(existing_uri()) as client:
+    with connect_to_versions() as client:
         version = resolve(client, address)
         key = [version.entity.source, version.number, runnable(version.engines)]
         folder = user_cache_path("edgekiln") / "bundles" / value_hash(key)[:24]
@@ -60,7 +59,7 @@ def open_all(source: str, threads: int) -> Iterator[list[Engine]]:
     if (Path(source) / MANIFEST).exists():
         yield [Engine.open(source, threads)]
         return
-    with connect(existing_uri()) as client, tempfile.TemporaryDirectory() as scratch:
+    with connect_to_versions() as client, tempfile.TemporaryDirectory() as scratch:
         version = resolve(client, source)
         yield [Engine.open(version.download(one.path, Path(scratch)), threads) for one in _choices(version, None, None)]
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import TypeAdapter
 
 from edgekiln.errors import RegistryError, one_line, suggest
-from edgekiln.registry.client import if_present
+from edgekiln.registry.client import if_present, registry_uri
 from edgekiln.registry.location import relocated
 from edgekiln.runtime.manifest import Record
 
@@ -68,7 +68,7 @@ class Version:
         from mlflow.exceptions import MlflowException
 
         root = self.client.get_model_version_download_uri(self.entity.name, str(self.number))
-        root = relocated(root, self.client.tracking_uri)
+        root = relocated(root, registry_uri(self.client))
         try:
             return Path(download_artifacts(f"{root}/{path}", dst_path=str(into), tracking_uri=self.client.tracking_uri))
         except (MlflowException, OSError) as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from edgekiln.runtime.bundle import read_manifest
 from edgekiln.runtime.manifest import Latency, Manifest, Record, Score
@@ -32,7 +32,7 @@ class Training(Record):
     weights_licence: str | None
     libraries: dict[str, str]
     device: str
-    schedule: dict[str, Any] = {}
+    schedule: dict[str, Any] = Field(default_factory=dict)
     """What probes, clocks and validation chose. With it, the seed and the machine fix the weights."""
 
 
