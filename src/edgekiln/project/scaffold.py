@@ -19,7 +19,9 @@ from edgekiln.settings.reader import validate
 from edgekiln.settings.schema import Data, Labelling
 from edgekiln.zoo import TIMM
 
-PRETRAINED_MODELS = ["mobilenetv3_large_100", "mobilenetv4_conv_small"]
+DEFAULT_MODEL, DEFAULT_TEACHER = "mobilenetv3_large_100", "dinov2_small"
+FASTER_MODELS = ["mobilenetv4_conv_small", "mobilenetv3_small_100"]
+"""For a latency budget to choose from. Without one, a lucky validation score would make a weaker model champion."""
 IGNORED = "/build/\n/bundle/\n/mlflow.db*\n/mlruns/\n"
 DVC_SETTINGS = {"analytics": False, "check_update": False, "autostage": True}
 
@@ -64,7 +66,9 @@ def create_project(
             params["data"]["source"] = _located(str(data), folder)
             # The repository's overrides suit the digits alone.
             params["train"].update(dict.fromkeys(params["train"]))
-            models = models or PRETRAINED_MODELS
+            if not models:
+                models = [DEFAULT_MODEL, *(FASTER_MODELS if latency_budget_ms else [])]
+                params["teacher"] = DEFAULT_TEACHER
         _choose(params, draft, task, models, targets, latency_budget_ms)
         yaml.dump(params, draft / PARAMS)
         try:

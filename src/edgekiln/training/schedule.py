@@ -14,6 +14,8 @@ from edgekiln.training.precision import choose_bf16
 from edgekiln.training.stepper import seconds_per_step
 from edgekiln.training.student import Student
 
+TAUGHT_LONGER = 1.7
+"""Labels are soon learnt by heart; a teacher's embeddings are not."""
 FORWARD_SHARE = 0.35
 """What a pass without gradients costs, beside one with them."""
 
@@ -63,7 +65,8 @@ class Scheduler:
 
         def choose() -> dict[str, object]:
             bf16 = choose_bf16(recipe.precision, trainer.team.device, lambda bf16: step_seconds(bf16, min(scales)))
-            usual = np.clip(round(defaults.images / images), defaults.least_epochs, defaults.most_epochs)
+            shown = defaults.images * (TAUGHT_LONGER if trainer.objective.lessons else 1)
+            usual = np.clip(round(shown / images), defaults.least_epochs, defaults.most_epochs)
             steps = epoch_steps * (recipe.epochs or int(usual))
             if self.deadline is not None:
                 ends = sorted({min(scales), max(scales)})
