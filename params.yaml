@@ -19,7 +19,7 @@ data:
 # Recipes in models/, such as shufflenet_v2_x1_0 or squeezenet1_1. Each becomes one registered version.
 models: [shufflenet_v2_x0_5, squeezenet1_1]
 
-# A larger recipe, such as dinov2_small, that all the models learn from. With null, training takes half the time.
+# A larger recipe, such as dinov2_small, that all the models learn from. With null, training is much shorter.
 teacher: null
 
 # Any of onnxruntime, openvino and tensorrt-rtx.
