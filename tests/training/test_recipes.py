@@ -84,6 +84,15 @@ def test_teacher_labels_the_unlabelled_but_never_a_copy_of_a_labelled_image(read
     assert trained_weights(project) != untaught and curves(project)[-1]["val_score"] > 0.9
 
 
+def test_teacher_that_cannot_be_had_says_how_to_go_without(ready):
+    project = ready()
+    (project / "broken.pth").write_text("not weights")
+    edit(project / "models/dinov2_small.yaml", architecture="timm:test_resnet", weights="broken.pth")
+    edit(project / "params.yaml", teacher="dinov2_small")
+    with pytest.raises(TrainingError, match="teacher: null"):
+        run_stages(project, "plan", "teach")
+
+
 def test_new_model_inherits_the_champions_outputs_by_name(project, tmp_path, monkeypatch):
     monkeypatch.chdir(project)
     address = f"models:/{project.name}/2"

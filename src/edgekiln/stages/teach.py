@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from edgekiln.data.dataset import Dataset
+from edgekiln.errors import TrainingError
 from edgekiln.files import whole_folder, write_json
 from edgekiln.progress import note
 from edgekiln.settings.plans import TeachPlan, TrainPlan
@@ -21,7 +22,10 @@ def teach(plan: TeachPlan, dataset: Path, prepared: Path, cache: Path, out: Path
     # Without a teacher, this stage should not wait for PyTorch to load.
     from edgekiln.training.launch import launch
 
-    launch(plan.teacher.recipe, partial(_teach, plan.teacher, dataset, prepared, cache, out))
+    try:
+        launch(plan.teacher.recipe, partial(_teach, plan.teacher, dataset, prepared, cache, out))
+    except TrainingError as error:
+        raise TrainingError(f"teacher: {error} To train without one, set `teacher: null` in params.yaml.") from error
 
 
 def _teach(plan: TrainPlan, dataset: Path, prepared: Path, cache: Path, out: Path) -> None:
