@@ -111,3 +111,12 @@ def test_password_in_an_address_is_refused(address):
     with pytest.raises(SettingsError, match="holds a password") as raised:
         validate({"source": f"https://{address}"}, Data, "params.yaml")
     assert "secret" not in str(raised.value)
+
+
+def test_dvc_remote_on_a_local_disk_reads_like_its_folder(photos, tmp_path, monkeypatch):
+    (tmp_path / ".dvc").mkdir()
+    (tmp_path / ".dvc/config").write_text(f"['remote \"disk\"']\nurl = {tmp_path}\n")
+    monkeypatch.chdir(tmp_path)
+    packed = Path(shutil.make_archive(tmp_path / "data", "zip", photos))
+    for name in (photos.name, packed.name):
+        assert content(listed(f"remote://disk/{name}", tmp_path)) == content(listed(photos, tmp_path))

@@ -47,23 +47,26 @@ def _named_errors(location: str) -> Iterator[None]:
 
 
 def _list(location: str) -> _Objects:
+    import fsspec
     from dvc.config import Config
     from dvc.fs import parse_external_url
 
     with _named_errors(location):
         storage, path = parse_external_url(location.rstrip("/"), config=Config.from_cwd())
         info = storage.info(path)
+        # For a remote on a local disk, DVC's own file system lists names without their details.
+        files = fsspec.filesystem("file") if storage.protocol == "local" else storage.fs
         folder, named = (path, None) if info["type"] == "directory" else posixpath.split(path)
         # A table's images lie around it.
         alone = named and named.lower().endswith(ARCHIVE_SUFFIXES)
-        infos = {path: info} if alone else storage.fs.find(folder, detail=True)
+        infos = {path: info} if alone else files.find(folder, detail=True)
     versions = {
         name: value_hash([key, [str(info.get(field)) for field in VERSION_FIELDS]])[:32]
         for key, info in sorted(infos.items())
         for name in [key.removeprefix(folder).lstrip("/")]
         if name and not name.endswith("/") and not any(map(is_clutter, name.split("/")))
     }
-    return _Objects(storage, folder, versions, named)
+    return _Objects(files, folder, versions, named)
 
 
 def fingerprint(location: str, labelling: Labelling) -> str:
@@ -76,7 +79,7 @@ def read(request: Request) -> Listing:
 
     def download(name: str) -> None:
         with _named_errors(location), whole_file(Path(tree[name])) as scratch:
-            objects.storage.fs.get_file(posixpath.join(objects.folder, name), str(scratch))
+            objects.storage.get_file(posixpath.join(objects.folder, name), str(scratch))
 
     def fetch(paths: set[str]) -> None:
         new = [name for name, path in tree.items() if path in paths and not Path(path).exists()]
