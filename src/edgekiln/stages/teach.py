@@ -37,7 +37,7 @@ def _teach(plan: TrainPlan, dataset: Path, prepared: Path, cache: Path, out: Pat
     with join(plan.recipe.device) as team:
         network, job = start(plan, Dataset.open(dataset, prepared), None, cache, team)
         course = job.fit(network, plan.recipe, checkpoints / "0.pt", lambda curves: None, started)
-        lessons, score = give_lessons(course, job.images), course.trainer.state.best_score
+        lessons, score = give_lessons(course), course.trainer.state.best_score
         if team.leads:
             with whole_folder(out) as folder:
                 lessons.save(folder)

@@ -63,11 +63,11 @@ class Course:
         elif SCRATCH.title not in self._state.finished:
             self._from_scratch()
 
-    def embeddings(self, images: Images) -> Tensor:
-        """By the finished network. `images` begins with the training images, which a frozen one has already seen."""
+    def embeddings(self) -> Tensor:
+        """Of every stored image, by the finished network. A frozen one has already seen the training images."""
         known = [self._embeddings] if self._embeddings is not None and self._state.finished == [HEAD] else []
-        if len(rest := np.arange(sum(map(len, known)), len(images.rows))):
-            known.append(self.trainer.embeddings(self._everything, images, rest, self._bf16))
+        if len(rest := np.arange(sum(map(len, known)), len(self.images.rows))):
+            known.append(self.trainer.embeddings(self._everything, self.images, rest, self._bf16))
         return torch.cat(known)
 
     def _from_scratch(self) -> None:

@@ -5,14 +5,12 @@ import torch
 from torch.nn import functional
 
 from edgekiln.training.course import Course
-from edgekiln.training.feeds import Images
 from edgekiln.training.objective import Lessons
 
 
 @torch.no_grad()
-def give_lessons(course: Course, images: Images) -> Lessons:
-    """`images` has the unlabelled ones after the training images."""
-    embeddings, trainer = course.embeddings(images), course.trainer
+def give_lessons(course: Course) -> Lessons:
+    embeddings, trainer = course.embeddings(), course.trainer
     parameters = dict(course.network.module.get_submodule(course.network.classifier).named_parameters())
     logits = embeddings[trainer.objective.labelled :] @ parameters["weight"].flatten(1).T + parameters.get("bias", 0)
     directions = functional.normalize(embeddings - embeddings.mean(0))
