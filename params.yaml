@@ -44,7 +44,8 @@ train:                      # a value here overrides every recipe; null leaves i
   seed: null                # draws the starting weights and the augmentation
   device: null              # auto, cpu, cuda or mps
   processes: null           # on each machine; one per GPU by default
-  precision: null           # auto, fp32 or bf16
+  precision: null           # auto, fp32, bf16 or fp16
+  compile: null             # whether to use torch.compile; tried for long runs on a GPU if unset
   checkpoint_seconds: null  # how often a run saves itself; 30 by default
 
 release:

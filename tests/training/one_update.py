@@ -26,13 +26,13 @@ task = Classify(SimpleNamespace(labels=["a", "b"], balanced=False))
 
 with join("cpu") as team:
     objective = Objective(task, samples, None, recipe, team.device)
-    feed = SimpleNamespace(training=lambda indices, view: images[indices])
-    stepper = Stepper(Student(module, module[-1], None), feed, objective, recipe, team, bf16=False)
+    feed = SimpleNamespace(training=lambda indices, view: (images[indices], None))
+    stepper = Stepper(Student(module, module[-1], None), feed, objective, recipe, team, "fp32")
     stepper.step(np.arange(7), View(), 1e-2, np.random.default_rng(0))
     gradients = [parameter.grad.clone() for parameter in module.parameters()]
     trainer = Trainer(
         whole=module, objective=objective, val=samples, recipe=recipe, team=team, checkpoint=None, report=None
     )
-    validated = trainer.outputs(nn.Identity(), lambda indices: torch.tensor(indices), np.arange(7), False, "")
+    validated = trainer.outputs(nn.Identity(), lambda indices: torch.tensor(indices), np.arange(7), "")
     if team.leads:
         torch.save({"gradients": gradients, "weights": module.state_dict(), "validated": validated}, Path(sys.argv[1]))

@@ -10,9 +10,9 @@ from edgekiln import zoo
 from edgekiln.errors import RegistryError, TrainingError
 from edgekiln.registry.inherit import inherit
 from edgekiln.release.outputs import read_figures
-from edgekiln.training.augment import blended
+from edgekiln.training.augment import draw_blend
 from edgekiln.training.checkpoint import Checkpoint
-from edgekiln.training.objective import Lessons
+from edgekiln.training.lessons import Lessons
 
 
 @pytest.fixture
@@ -119,10 +119,9 @@ def test_recipe_starts_from_a_registered_version(ready, project, tmp_path):
 
 @pytest.mark.parametrize(("mixup", "cutmix"), [(1, 0), (0, 1)])
 def test_blend_reports_the_share_that_it_mixed_in(mixup, cutmix):
-    batch, share = blended(
-        torch.arange(2.0).view(2, 1, 1, 1).repeat(1, 3, 9, 7), mixup, cutmix, np.random.default_rng(1)
-    )
-    assert 0 < share < 1 and batch[0].mean().item() == pytest.approx(share)
+    batch = torch.arange(2.0).view(2, 1, 1, 1).repeat(1, 3, 9, 7)
+    blend = draw_blend(mixup, cutmix, batch, np.random.default_rng(1))
+    assert 0 < blend.share < 1 and blend.maps(batch)[0].mean().item() == pytest.approx(blend.share)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

@@ -82,14 +82,14 @@ def test_checkpoint_from_other_settings_or_data_is_not_resumed(ready, monkeypatc
 
 
 def test_time_budget_is_resolved_once(ready, monkeypatch):
-    from edgekiln.training import schedule
+    from edgekiln.training.stepper import Stepper
 
     project = ready(train__checkpoint_seconds=0, train__epochs=None, train__minutes=1000)
-    monkeypatch.setattr(schedule, "seconds_per_step", lambda *arguments: 5000.0)
+    monkeypatch.setattr(Stepper, "seconds", lambda *arguments: 5000.0)
     with monkeypatch.context() as patch, pytest.raises(StopError):
         stop_after_every(patch, 2)
         run_stages(project, "train")
-    monkeypatch.setattr(schedule, "seconds_per_step", lambda *arguments: 1.0)
+    monkeypatch.setattr(Stepper, "seconds", lambda *arguments: 1.0)
     run_stages(project, "train")
     # 1,000 minutes buy ten steps of 5,000 s, at four steps an epoch.
     assert len(curves(project)) == 3

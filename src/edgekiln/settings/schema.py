@@ -142,7 +142,8 @@ class Train(Section):
     balance: bool = True
     ema: Annotated[float, Field(ge=0, lt=1)] = 0
     search: Annotated[int, Field(ge=1, le=1000)] = 1
-    precision: Annotated[Literal["auto", "fp32", "bf16"], Word] = "auto"
+    precision: Annotated[Literal["auto", "fp32", "bf16", "fp16"], Word] = "auto"
+    compile: bool | None = None
     processes: PositiveInt | None = None
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 30
     seed: Seed = 0

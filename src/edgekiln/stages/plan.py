@@ -68,7 +68,9 @@ def plan(project: Path, out: Path) -> None:
 def _training(stage: str, project: Path, model: str, recipe: Recipe) -> TrainPlan:
     # An alias is looked up when training runs. Were it in the plan, each new champion would retrain its own recipe.
     weights_hash = file_hash(project / recipe.weights_file) if recipe.weights_file else None
-    return TrainPlan(**_code(stage, *DECODING, *TORCH), model=model, recipe=recipe, weights_hash=weights_hash)
+    return TrainPlan(
+        **_code(stage, *DECODING, *TORCH, "openvino"), model=model, recipe=recipe, weights_hash=weights_hash
+    )
 
 
 def _code(stage: str, *libraries: str, without: frozenset[str] = frozenset()) -> dict[str, Any]:

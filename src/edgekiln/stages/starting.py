@@ -12,7 +12,7 @@ from edgekiln.registry.inherit import inherit
 from edgekiln.settings.plans import TrainPlan
 from edgekiln.settings.schema import PRETRAINED, REGISTERED
 from edgekiln.training.fit import Job, load_images
-from edgekiln.training.objective import Lessons
+from edgekiln.training.lessons import Lessons
 from edgekiln.training.team import Team
 from edgekiln.zoo.network import Network
 from edgekiln.zoo.weights import clear_classifier, load_starting_weights
@@ -30,6 +30,6 @@ def start(plan: TrainPlan, data: Dataset, lessons: Lessons | None, cache: Path, 
     if recipe.weights.startswith(REGISTERED):
         with tempfile.TemporaryDirectory() as scratch:
             network = inherit(network, recipe.weights, recipe.architecture, data.labels, Path(scratch))
-    fingerprint = value_hash([plan, data.prepared, network.origin, lessons and lessons.hash(), team.device.type])
+    fingerprint = value_hash([plan, data.prepared, network.origin, lessons and lessons.hash, team.device.type])
     images = load_images(network, recipe, data, cache, team)
     return network, Job(data=data, images=images, lessons=lessons, team=team, fingerprint=fingerprint)

@@ -30,17 +30,18 @@ def teach(plan: TeachPlan, dataset: Path, prepared: Path, cache: Path, out: Path
 
 def _teach(plan: TrainPlan, dataset: Path, prepared: Path, cache: Path, out: Path) -> None:
     from edgekiln.stages.starting import start
-    from edgekiln.training.teaching import give_lessons
+    from edgekiln.training.teaching import Teacher
     from edgekiln.training.team import join
 
     started, checkpoints = time.monotonic(), cache / "checkpoints" / "teach"
     with join(plan.recipe.device) as team:
         network, job = start(plan, Dataset.open(dataset, prepared), None, cache, team)
-        course = job.fit(network, plan.recipe, checkpoints / "0.pt", lambda curves: None, started)
-        lessons, score = give_lessons(course), course.trainer.state.best_score
+        teacher = Teacher()
+        course = job.fit(network, plan.recipe, checkpoints / "0.pt", lambda curves: None, started, teacher.embed)
+        lessons = teacher.lessons(course)
         if team.leads:
             with whole_folder(out) as folder:
                 lessons.save(folder)
-                write_json(folder / SUMMARY, {"model": plan.model, "weights": network.origin, "val_score": score})
+                write_json(folder / SUMMARY, {"model": plan.model, "weights": network.origin})
             shutil.rmtree(checkpoints)
-            note(f"teacher {plan.model}: val {score:.1%}")
+            note(f"teacher {plan.model}: val {lessons.val_score:.1%}")

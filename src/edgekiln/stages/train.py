@@ -21,7 +21,7 @@ from edgekiln.stages.teach import SUMMARY
 from edgekiln.training.checkpoint import Curves, State
 from edgekiln.training.fit import Job
 from edgekiln.training.launch import launch
-from edgekiln.training.objective import Lessons
+from edgekiln.training.lessons import Lessons
 from edgekiln.training.search import search
 from edgekiln.training.team import join
 from edgekiln.zoo.network import Network

@@ -20,7 +20,8 @@ class Augmentation:
     """The most that brightness and contrast change."""
 
 
-PHOTOS = Augmentation(area=(0.35, 1.0), degrees=10, light=0.2)
+PHOTOS = Augmentation(area=(0.35, 1.0), light=0.2)
+PHOTOS_FROM_SCRATCH = Augmentation(area=(0.25, 1.0), degrees=15, light=0.2)
 # A tiny picture is already cut tightly around its subject.
 THUMBNAILS = Augmentation(area=(0.8, 1.25), shift=0.06, degrees=12, light=0.1)
 
@@ -35,11 +36,11 @@ def resized(pixels: Tensor, size: tuple[int, int]) -> Tensor:
     return images.float()
 
 
-def augmented(pixels: Tensor, size: tuple[int, int], how: Augmentation, flip: bool) -> Tensor:
-    """Like `resized`, with a random view of each image."""
+def draw_frames(count: int, size: tuple[int, int], how: Augmentation, flip: bool, device: torch.device) -> Tensor:
+    """Where each view lies in its picture: (count, 2, 3), as `affine_grid` takes it."""
 
     def uniform(low: float, high: float) -> Tensor:
-        return torch.empty(len(pixels), device=pixels.device).uniform_(low, high)
+        return torch.empty(count, device=device).uniform_(low, high)
 
     area, stretch = uniform(*how.area), uniform(-0.2, 0.2).exp()
     widest = max(1.0, how.area[1])
@@ -49,28 +50,72 @@ def augmented(pixels: Tensor, size: tuple[int, int], how: Augmentation, flip: bo
         width = width * uniform(-1, 1).sign()
     angle = uniform(-1, 1) * math.radians(how.degrees)
     cos, sin, aspect = angle.cos(), angle.sin(), size[1] / size[0]
-    theta = torch.stack([width * cos, -height * sin / aspect, x, width * sin * aspect, height * cos, y], 1)
+    return torch.stack([width * cos, -height * sin / aspect, x, width * sin * aspect, height * cos, y], 1).view(
+        -1, 2, 3
+    )
 
-    # Sampling does not filter, so first shrink to about the scale of the views.
-    source = min(pixels.shape[1], round(size[0] * 1.25)), min(pixels.shape[2], round(size[1] * 1.25))
-    grid = functional.affine_grid(theta.view(-1, 2, 3), [len(pixels), 3, *size], align_corners=False)
-    images = functional.grid_sample(resized(pixels, source), grid, padding_mode="reflection", align_corners=False)
+
+def framed(maps: Tensor, frames: Tensor, size: tuple[int, int]) -> Tensor:
+    grid = functional.affine_grid(frames, [len(maps), 1, *size], align_corners=False)
+    return functional.grid_sample(maps, grid, padding_mode="reflection", align_corners=False)
+
+
+def _cropped(pixels: Tensor, frames: Tensor, size: tuple[int, int]) -> Tensor:
+    """`framed` for upright frames inside the picture. On the processor it is several times as fast."""
+    views = torch.empty(len(pixels), *size, 3).permute(0, 3, 1, 2)
+    half = torch.tensor([pixels.shape[2], pixels.shape[1]]) / 2
+    centres, extents = frames[:, :, 2] + 1, frames.diagonal(dim1=1, dim2=2)
+    boxes = torch.cat([(centres - extents.abs()) * half, (centres + extents.abs()) * half], 1).round().int().tolist()
+    for row, (left, top, right, bottom) in enumerate(boxes):
+        crop = pixels[row : row + 1, top : max(bottom, top + 1), left : max(right, left + 1)]
+        views[row : row + 1] = resized(crop.flip(2) if extents[row, 0] < 0 else crop.contiguous(), size)
+    return views
+
+
+def augmented(pixels: Tensor, frames: Tensor, size: tuple[int, int], how: Augmentation) -> Tensor:
+    """Like `resized`, with each image seen through its frame, in a random light."""
+    if pixels.is_cpu and not (how.degrees or how.shift or how.area[1] > 1):
+        images = _cropped(pixels, frames, size)
+    else:
+        # Sampling does not filter, so first shrink to about the scale of the views.
+        source = min(pixels.shape[1], round(size[0] * 1.25)), min(pixels.shape[2], round(size[1] * 1.25))
+        images = framed(resized(pixels, source), frames, size)
     if how.light:
-        gain = uniform(1 - how.light, 1 + how.light).view(-1, 1, 1, 1)
-        offset = uniform(-how.light, how.light).view(-1, 1, 1, 1) * 64
-        images = images.mul_(gain).add_(offset).clamp_(0, 255)
+        gain, offset = torch.empty(2, len(pixels), 1, 1, 1, device=pixels.device).uniform_(-how.light, how.light)
+        images = images.mul_(1 + gain).add_(64 * offset).clamp_(0, 255)
     return images.contiguous(memory_format=torch.channels_last)
 
 
-def blended(batch: Tensor, mixup: float, cutmix: float, random: np.random.Generator) -> tuple[Tensor, float]:
-    """Mixup or CutMix with each image's neighbour in the batch, and the neighbour's share. Feature maps blend too."""
+@dataclass(frozen=True)
+class Blend:
+    """Mixup, or CutMix if there is a box, of each image with its neighbour in the batch."""
+
+    share: float
+    box: tuple[float, float, float, float] | None = None
+    """Top, left, bottom and right, as shares."""
+
+    def rows(self, rows: Tensor) -> Tensor:
+        return rows.lerp(rows.roll(1, 0), self.share)
+
+    def maps(self, maps: Tensor) -> Tensor:
+        if self.box is None:
+            return self.rows(maps)
+        top, left, bottom, right = (round(edge * side) for edge, side in zip(self.box, maps.shape[2:] * 2, strict=True))
+        maps[..., top:bottom, left:right] = maps[..., top:bottom, left:right].roll(1, 0)
+        return maps
+
+
+def draw_blend(mixup: float, cutmix: float, batch: Tensor, random: np.random.Generator) -> Blend | None:
+    """`batch` may hold feature maps."""
+    if not (mixup or cutmix):
+        return None
     cut = cutmix > 0 and batch.ndim == 4 and (not mixup or random.random() < 0.5)
     strength = cutmix if cut else mixup or cutmix
     share = float(random.beta(strength, strength))
     if not cut:
-        return batch.lerp(batch.roll(1, 0), share), share
-    height, width = (round(side * math.sqrt(share)) for side in batch.shape[2:])
-    top, left = random.integers(0, [batch.shape[2] - height + 1, batch.shape[3] - width + 1])
-    box = (..., slice(top, top + height), slice(left, left + width))
-    batch[box] = batch[box].roll(1, 0)
-    return batch, height * width / (batch.shape[2] * batch.shape[3])
+        return Blend(share)
+    sides = np.array(batch.shape[2:])
+    extent = (sides * math.sqrt(share)).round().astype(int)
+    corner = random.integers(0, sides - extent + 1)
+    top, left, bottom, right = (np.stack([corner, corner + extent]) / sides).ravel().tolist()
+    return Blend(float(extent.prod() / sides.prod()), (top, left, bottom, right))

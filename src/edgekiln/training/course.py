@@ -1,21 +1,25 @@
 """Which phases a network goes through."""
 
 import time
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from edgekiln.training.feeds import Cached, Feed, Fronted, Images, View
 from edgekiln.training.frozen import Halves, split
 from edgekiln.training.head import fit_head, fit_projector
 from edgekiln.training.loop import Phase, Trainer
-from edgekiln.training.precision import choose_bf16, is_depthwise, mixed
+from edgekiln.training.passes import Pass, eager, frozen
+from edgekiln.training.precision import Precision, choose_precision, is_depthwise
 from edgekiln.training.schedule import Defaults, Scheduler
 from edgekiln.training.stepper import seeded
-from edgekiln.training.student import Student
+from edgekiln.training.student import Projectors, Student
+from edgekiln.training.taps import Reading, Seen
 from edgekiln.zoo.network import Network
 
 HEAD = "fitting the classifier"
@@ -31,6 +35,8 @@ TAIL_SHARE = 1 / 3
 HEAD_IMAGES = 20_000
 MOST_CACHED_IMAGES = 50_000
 MOST_VIEWS = 4
+FEW_IMAGES = 10
+"""For each label. With fewer, tuning learns them by heart, and the classifier alone does better."""
 MIRROR_DROP = 0.03
 GOOD_ENOUGH = 0.92
 HEAD_SHRINK = 0.2
@@ -42,10 +48,12 @@ class Course:
     """After a stop it takes the same turns: each choice is in the checkpoint, and what is done is skipped."""
 
     network: Network
-    projector: nn.Linear | None
+    projectors: Projectors | None
     images: Images
     trainer: Trainer
     scheduler: Scheduler
+    embed: "Callable[[Course], np.ndarray] | None" = None
+    """For a caller that has its own use for the frozen network's pass over the images."""
 
     def __post_init__(self) -> None:
         self._recipe, self._state, self._decide = (
@@ -53,9 +61,7 @@ class Course:
             self.trainer.state,
             self.trainer.checkpoint.decide,
         )
-        self._classifier = self.network.module.get_submodule(self.network.classifier)
-        self._everything = Student(self.network.module, self._classifier, self.projector)
-        self._embeddings: Tensor | None = None
+        self.classifier = self.network.module.get_submodule(self.network.classifier)
 
     def run(self) -> None:
         if self.network.origin is not None:
@@ -63,12 +69,13 @@ class Course:
         elif SCRATCH.title not in self._state.finished:
             self._from_scratch()
 
-    def embeddings(self) -> Tensor:
-        """Of every stored image, by the finished network. A frozen one has already seen the training images."""
-        known = [self._embeddings] if self._embeddings is not None and self._state.finished == [HEAD] else []
-        if len(rest := np.arange(sum(map(len, known)), len(self.images.rows))):
-            known.append(self.trainer.embeddings(self._everything, self.images, rest, self._bf16))
-        return torch.cat(known)
+    def passes(self, module: nn.Module, images: int) -> Pass:
+        """For so many images, through a part that does not train meanwhile."""
+        return frozen(module, self._precision, self.images.validation(np.arange(1)), images // self.trainer.team.size)
+
+    def _student(self, phase: Defaults, module: nn.Module) -> Student:
+        taught = self._decide(f"teacher for {phase.title}", self.trainer.teacher_leads)
+        return Student(module, self.classifier, self.projectors if taught else None)
 
     def _from_scratch(self) -> None:
         smallest = self._smallest_scale()
@@ -77,13 +84,14 @@ class Course:
             return float(np.interp(done, [0.55, 0.95], [smallest, 1]))
 
         scales = tuple(map(scale, np.linspace(0.05, 1, 20)))
-        phase = self.scheduler.phase(SCRATCH, self._everything, self.images, scales=scales)
+        student = self._student(SCRATCH, self.network.module)
+        phase = self.scheduler.phase(SCRATCH, student, self.images, scales=scales)
 
         def view_of(epoch: int) -> View:
             now = scale((epoch + 1) / phase.epochs)
-            return View(flip=self._mirrors(phase.bf16, now, can_tell=epoch >= max(2, phase.epochs / 5)), scale=now)
+            return View(flip=self._mirrors(phase.precision, now, can_tell=epoch >= max(2, phase.epochs / 5)), scale=now)
 
-        self.trainer.run(phase, self._everything, self.images, view_of)
+        self.trainer.run(phase, student, self.images, view_of)
 
     @torch.no_grad()
     def _smallest_scale(self) -> float:
@@ -97,6 +105,8 @@ class Course:
     def _transfer(self) -> None:
         """The head, then the late layers, then everything if that was not enough."""
         layers, finished = self._recipe.layers, self._state.finished
+        if layers == "auto" and self.trainer.objective.images < FEW_IMAGES * len(next(self.classifier.parameters())):
+            layers = "head"
         # Their gradients take a quarter of a step, and the pretrained kernels serve as well.
         for layer in filter(is_depthwise, self.network.module.modules()):
             layer.requires_grad_(False)
@@ -106,18 +116,19 @@ class Course:
         if halves and LATE.title not in finished:
             self._tune_late_layers(halves)
         elif HEAD not in finished:
-            self._fit_head(self._everything, self.images)
+            self._fit_head(self.network.module, self.images)
         wanted = layers == "all" or (layers != "head" and not halves)
         wanted |= layers == "auto" and self._state.best_score < GOOD_ENOUGH
         if (
             self._decide("all layers", lambda: wanted and self.scheduler.seconds_left() > 0)
             and ALL.title not in finished
         ):
-            self._tune(self.scheduler.phase(ALL, self._everything, self.images), self._everything, self.images)
+            student = self._student(ALL, self.network.module)
+            self._tune(self.scheduler.phase(ALL, student, self.images), student, self.images)
 
     def _tune_late_layers(self, halves: Halves) -> None:
-        student, started = Student(halves.tail, self._classifier, self.projector), time.monotonic()
-        fronted = Fronted(halves.front, self.images, self._bf16)
+        fronted = Fronted(self.passes(halves.front, MOST_VIEWS * self.trainer.objective.images), self.images)
+        started = time.monotonic()
         # A team would need a cache each, and a large data set is seen too seldom to repay one.
         alone = self.trainer.team.size == 1 and self.trainer.team.device.type == "cpu"
         feed = (
@@ -127,61 +138,61 @@ class Course:
         )
         view_seconds = time.monotonic() - started
         if HEAD not in self._state.finished:
-            self._fit_head(student, feed)
+            self._fit_head(halves.tail, feed)
+        student = self._student(LATE, halves.tail)
         far_off = self._recipe.layers == "all" or self._state.curves[0]["val_score"] < GOOD_ENOUGH - 0.03
         share = 0.3 if far_off and self._recipe.layers != "late" else 1.0
         phase = self.scheduler.phase(LATE, student, feed, time_share=share, seconds_per_epoch=view_seconds / 2)
         if isinstance(feed, Cached):
             for view in range(1, min(phase.epochs // 2, MOST_VIEWS)):
-                flip = self._mirrors(self._bf16)
+                flip = self._mirrors(self._precision)
                 seeded(self._recipe.seed, view)
                 feed.add_view(flip)
         self._tune(phase, student, feed)
 
     @cached_property
-    def _bf16(self) -> bool:
+    def _precision(self) -> Precision:
         """For passes without gradients."""
         batch = self.images.validation(np.arange(min(8, len(self.images.val))))
 
-        @torch.no_grad()
-        def seconds(bf16: bool) -> float:
-            times = []
-            for _ in range(3):
-                started = time.perf_counter()
-                with mixed(batch.device, bf16):
-                    self.network.module.eval()(batch)
-                times.append(time.perf_counter() - started)
-            return min(times)
+        def seconds(precision: Precision) -> float:
+            return min(timeit.repeat(lambda: eager(self.network.module, precision)(batch), number=1, repeat=3))
 
-        return self._decide("bf16", lambda: choose_bf16(self._recipe.precision, batch.device, seconds))
+        return self._decide("precision", lambda: choose_precision(self._recipe.precision, batch.device, seconds))
 
-    def _fit_head(self, student: Student, feed: Feed) -> None:
-        objective = self.trainer.objective
-        count = min(objective.labelled, HEAD_IMAGES)
-        features = self._embeddings = self.trainer.embeddings(student, feed, np.arange(count), self._bf16)
-        goal = objective.goal(np.arange(count), drawn=False)
-        loss = fit_head(self._classifier, features, lambda logits: objective.losses(logits, goal).mean())
-        if self.projector is not None and goal.embeddings is not None:
-            fit_projector(self.projector, features, goal.embeddings)
+    def _fit_head(self, module: nn.Module, feed: Feed) -> None:
+        objective, whole = self.trainer.objective, feed is self.images
+        indices = np.arange(min(objective.labelled, HEAD_IMAGES))
+        if whole and self.embed:
+            features = torch.from_numpy(self.embed(self)[indices]).to(self.images.device)
+        else:
+            reading = Reading(module, Seen(self.classifier, []), lambda seen: seen.embedding)
+            run = self.passes(reading, len(indices)) if whole else eager(reading, self._precision)
+            features = self.trainer.outputs(run, feed.plain, indices, "embedding")
+        goal = objective.goal(indices, drawn=False)
+        loss = fit_head(self.classifier, features, lambda logits: objective.losses(logits, goal).mean())
+        if self.projectors and objective.lessons:
+            embeddings = torch.from_numpy(objective.lessons.embeddings[indices]).to(features)
+            fit_projector(self.projectors.embedding, features, embeddings)
         self.trainer.team.align(self.trainer.whole)
-        self.trainer.record(student.module, feed, loss, self._bf16)
+        self.trainer.record(eager(module, self._precision), feed, loss)
         self.trainer.finish(HEAD)
 
     def _tune(self, phase: Phase, student: Student, feed: Feed) -> None:
-        flip = self._mirrors(self._bf16)
+        flip = self._mirrors(self._precision)
         if not self._state.phase:
             # A head that already fits the training images would leave the layers below nothing to learn.
-            for parameter in self._classifier.parameters():
+            for parameter in self.classifier.parameters():
                 parameter.detach().mul_(HEAD_SHRINK)
         self.trainer.run(phase, student, feed, lambda epoch: View(epoch=epoch, flip=flip))
 
-    def _mirrors(self, bf16: bool, scale: float = 1.0, can_tell: bool = True) -> bool:
+    def _mirrors(self, precision: Precision, scale: float = 1.0, can_tell: bool = True) -> bool:
         """Flips help, unless a mirror changes the label (digits, arrows). A network that never saw one can tell."""
         if self._recipe.flip is not None or not can_tell:
             return bool(self._recipe.flip)
         if "flip" not in self._state.decisions:
             score, _ = self.trainer.validate(
-                self.network.module, lambda part: self.images.validation(part, scale).flip(3), bf16
+                eager(self.network.module, precision), lambda part: self.images.validation(part, scale).flip(3)
             )
             self._state.decisions["flip"] = score >= self._state.curves[-1]["val_score"] - MIRROR_DROP
         return self._state.decisions["flip"]

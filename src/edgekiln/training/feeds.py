@@ -6,12 +6,12 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from edgekiln.data.dataset import scratch_array
 from edgekiln.progress import track
-from edgekiln.training.augment import Augmentation, augmented, resized
-from edgekiln.training.precision import mixed
+from edgekiln.training.augment import Augmentation, augmented, draw_frames, resized
+from edgekiln.training.passes import Pass
 from edgekiln.zoo.network import Network
 
 RESIDENT_SHARE = 0.4
@@ -29,8 +29,8 @@ class View:
 
 
 class Feed(Protocol):
-    def training(self, indices: np.ndarray, view: View) -> Tensor:
-        """A random view of each of these training images."""
+    def training(self, indices: np.ndarray, view: View) -> tuple[Tensor, Tensor]:
+        """A random view of each of these training images, and its frame."""
 
     def plain(self, indices: np.ndarray) -> Tensor:
         """These training images as they are."""
@@ -69,9 +69,10 @@ class Images:
     def size(self) -> tuple[int, int]:
         return self.val.shape[1], self.val.shape[2]
 
-    def training(self, indices: np.ndarray, view: View) -> Tensor:
-        views = augmented(self._stored(indices), self._scaled(view.scale), self.augmentation, view.flip)
-        return self.network.normalise(views)
+    def training(self, indices: np.ndarray, view: View) -> tuple[Tensor, Tensor]:
+        size = self._scaled(view.scale)
+        frames = draw_frames(len(indices), size, self.augmentation, view.flip, self.device)
+        return self.network.normalise(augmented(self._stored(indices), frames, size, self.augmentation)), frames
 
     def plain(self, indices: np.ndarray) -> Tensor:
         return self.network.normalise(resized(self._stored(indices), self.size))
@@ -98,22 +99,18 @@ class Images:
 class Fronted:
     """Images through a frozen front, each time anew."""
 
-    def __init__(self, front: nn.Module, images: Images, bf16: bool) -> None:
-        self._front, self.images, self._bf16 = front, images, bf16
+    def __init__(self, front: Pass, images: Images) -> None:
+        self._front, self.images = front, images
 
-    def training(self, indices: np.ndarray, view: View) -> Tensor:
-        return self._through(self.images.training(indices, view))
+    def training(self, indices: np.ndarray, view: View) -> tuple[Tensor, Tensor]:
+        views, frames = self.images.training(indices, view)
+        return self._front(views), frames
 
     def plain(self, indices: np.ndarray) -> Tensor:
-        return self._through(self.images.plain(indices))
+        return self._front(self.images.plain(indices))
 
     def validation(self, indices: np.ndarray, scale: float = 1.0) -> Tensor:
-        return self._through(self.images.validation(indices, scale))
-
-    @torch.no_grad()
-    def _through(self, batch: Tensor) -> Tensor:
-        with mixed(batch.device, self._bf16):
-            return self._front.eval()(batch).float()
+        return self._front(self.images.validation(indices, scale))
 
 
 class Cached:
@@ -122,15 +119,23 @@ class Cached:
     def __init__(self, source: Fronted, count: int) -> None:
         self._source, self._images = source, source.images
         self._views = [self._kept(map(source.plain, self._batches(count)), count)]
+        self._frames = torch.eye(2, 3).repeat(1, count, 1, 1)
         self._val = self._kept(map(source.validation, self._batches(len(self._images.val))), len(self._images.val))
 
     def add_view(self, flip: bool) -> None:
-        count = len(self._views[0])
-        views = (self._source.training(indices, View(flip=flip)) for indices in self._batches(count))
-        self._views.append(self._kept(views, count))
+        frames = torch.empty_like(self._frames[0])
 
-    def training(self, indices: np.ndarray, view: View) -> Tensor:
-        return self._load(np.stack([self._views[(index + view.epoch) % len(self._views)][index] for index in indices]))
+        def draw(indices: np.ndarray) -> Tensor:
+            features, frames[indices] = self._source.training(indices, View(flip=flip))
+            return features
+
+        self._views.append(self._kept(map(draw, self._batches(len(frames))), len(frames)))
+        self._frames = torch.cat([self._frames, frames[None]])
+
+    def training(self, indices: np.ndarray, view: View) -> tuple[Tensor, Tensor]:
+        turns = (indices + view.epoch) % len(self._views)
+        features = np.stack([self._views[turn][index] for turn, index in zip(turns, indices, strict=True)])
+        return self._load(features), self._frames[turns, indices]
 
     def plain(self, indices: np.ndarray) -> Tensor:
         return self._load(self._views[0][indices])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -14,14 +15,17 @@ from edgekiln.files import value_hash
 from edgekiln.progress import note
 from edgekiln.settings.schema import Recipe
 from edgekiln.tasks import task_for
-from edgekiln.training.augment import PHOTOS, THUMBNAILS
+from edgekiln.training.augment import PHOTOS, PHOTOS_FROM_SCRATCH, THUMBNAILS
 from edgekiln.training.checkpoint import Checkpoint, Curves
 from edgekiln.training.course import Course
 from edgekiln.training.feeds import Images
+from edgekiln.training.lessons import Lessons
 from edgekiln.training.loop import Trainer
-from edgekiln.training.objective import Lessons, Objective
+from edgekiln.training.objective import Objective
 from edgekiln.training.scaffolding import scaffolded
 from edgekiln.training.schedule import Scheduler
+from edgekiln.training.student import Projectors
+from edgekiln.training.taps import find_taps
 from edgekiln.training.team import Team
 from edgekiln.zoo.network import Network
 
@@ -42,7 +46,7 @@ def load_images(network: Network, recipe: Recipe, data: Dataset, cache: Path, te
         store=store,
         rows=rows,
         val=data.pixels(data["val"], data.prepared.input(size)),
-        augmentation=THUMBNAILS if native.height <= 64 else PHOTOS,
+        augmentation=THUMBNAILS if native.height <= 64 else PHOTOS if network.origin else PHOTOS_FROM_SCRATCH,
         device=team.device,
     )
 
@@ -57,7 +61,13 @@ class Job:
     """Of the data, the code, the starting weights and the teacher. A checkpoint with another is never resumed."""
 
     def fit(
-        self, network: Network, recipe: Recipe, checkpoint: Path, report: Callable[[Curves], None], started: float
+        self,
+        network: Network,
+        recipe: Recipe,
+        checkpoint: Path,
+        report: Callable[[Curves], None],
+        started: float,
+        embed: Callable[[Course], np.ndarray] | None = None,
     ) -> Course:
         """Trains `network` in place. `recipe.minutes` counts from `started`, on the monotonic clock."""
         torch.backends.cudnn.benchmark = True
@@ -68,9 +78,8 @@ class Job:
         )
         torch.manual_seed(recipe.seed)
         with scaffolded(network):
-            width = next(network.module.get_submodule(network.classifier).parameters()).shape[1]
-            projector = nn.Linear(width, self.lessons.embeddings.shape[1]) if self.lessons else None
-            whole = nn.ModuleList([network.module, projector or nn.Identity()])
+            projectors = self._projectors(network, self.lessons) if self.lessons else None
+            whole = nn.ModuleList([network.module, projectors or nn.Identity()])
             whole.to(team.device).to(memory_format=torch.channels_last)
             if saved.state.weights:
                 note(f"resuming from the checkpoint in epoch {len(saved.state.curves)}")
@@ -85,6 +94,11 @@ class Job:
                 report=report,
             )
             deadline = started + 60 * recipe.minutes if recipe.minutes else None
-            course = Course(network, projector, self.images, trainer, Scheduler(trainer, deadline))
+            course = Course(network, projectors, self.images, trainer, Scheduler(trainer, deadline), embed)
             course.run()
         return course
+
+    def _projectors(self, network: Network, lessons: Lessons) -> Projectors:
+        classifier = network.module.get_submodule(network.classifier)
+        taps = find_taps(network.module, classifier, self.images.validation(np.arange(1)).cpu())
+        return Projectors(classifier, taps, lessons)

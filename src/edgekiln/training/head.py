@@ -8,11 +8,16 @@ from torch import Tensor, nn
 PENALTY = 8.0
 
 
+@torch.no_grad()
+def logits_of(classifier: nn.Module, features: Tensor) -> Tensor:
+    parameters = dict(classifier.named_parameters())
+    return features @ parameters["weight"].flatten(1).T + parameters.get("bias", 0)
+
+
 def fit_head(classifier: nn.Module, features: Tensor, loss: Callable[[Tensor], Tensor]) -> float:
     """Returns `loss(logits)`. A penalty, which fades as images are added, holds the weights near where they were."""
     parameters = dict(classifier.named_parameters())
-    with torch.no_grad():
-        before = features @ parameters["weight"].flatten(1).T + parameters.get("bias", 0)
+    before = logits_of(classifier, features)
     mean = features.mean(0) * ("bias" in parameters)
     scale = (features - mean).square().sum(1).mean().sqrt().clamp(min=1e-6) / 10
     centred = (features - mean) / scale

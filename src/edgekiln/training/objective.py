@@ -1,9 +1,6 @@
 """What the network is asked to learn: the labels, and what a teacher makes of the same images."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,33 +11,12 @@ from torch.nn import functional
 from edgekiln.data.index import Sample
 from edgekiln.settings.schema import Recipe
 from edgekiln.tasks import Task
+from edgekiln.training.augment import Blend, framed
+from edgekiln.training.lessons import Lessons
+from edgekiln.training.student import Imitation
 
-IMITATION = 6.0
-"""The weight of matching the teacher's embedding, beside the labels' loss."""
-EMBEDDINGS, GUESSES = "embeddings.npy", "guesses.npy"
-
-
-@dataclass(frozen=True)
-class Lessons:
-    """A teacher's view of the training images, and then of the unlabelled ones."""
-
-    embeddings: np.ndarray
-    """Centred, and of unit length."""
-    guesses: np.ndarray
-    """Scores for the unlabelled images."""
-
-    @classmethod
-    def open(cls, folder: Path) -> "Lessons | None":
-        if not (folder / EMBEDDINGS).exists():
-            return None
-        return cls(np.load(folder / EMBEDDINGS, "r"), np.load(folder / GUESSES, "r"))
-
-    def hash(self) -> str:
-        return hashlib.sha256(self.embeddings.data).hexdigest() + hashlib.sha256(self.guesses.tobytes()).hexdigest()
-
-    def save(self, folder: Path) -> None:
-        np.save(folder / EMBEDDINGS, self.embeddings)
-        np.save(folder / GUESSES, self.guesses)
+EMBEDDING_WEIGHT, MAP_WEIGHTS = 6.0, (6.0, 3.0)
+"""Of matching the teacher, beside the labels' loss."""
 
 
 class Goal(NamedTuple):
@@ -48,11 +24,14 @@ class Goal(NamedTuple):
 
     expected: Tensor
     weights: Tensor
-    embeddings: Tensor | None
+    embeddings: Tensor | None = None
+    maps: Tensor | None = None
 
-    def blended(self, share: float) -> "Goal":
-        """With `share` of each image's neighbour in the batch."""
-        return Goal(*(None if rows is None else rows.lerp(rows.roll(1, 0), share) for rows in self))  # type: ignore[arg-type]
+    def blended(self, blend: Blend) -> "Goal":
+        labels = blend.rows(self.expected), blend.rows(self.weights)
+        if self.embeddings is None or self.maps is None:
+            return Goal(*labels)
+        return Goal(*labels, blend.rows(self.embeddings), blend.maps(self.maps))
 
 
 class Objective:
@@ -63,6 +42,7 @@ class Objective:
     ) -> None:
         self.task, self.lessons, self.labelled = task, lessons, len(train)
         self.images = len(lessons.embeddings) if lessons else len(train)
+        self.heeds_teacher = lessons is not None
         self._smoothing, self._device = recipe.label_smoothing, device
         self._truth = torch.from_numpy(task.truth(train))
         self._weights = np.ones(self.images)
@@ -76,24 +56,34 @@ class Objective:
         drawn = np.searchsorted(self._visits.cumsum(), np.arange(self.images) + random.uniform(0.01, 0.99))
         return random.permutation(drawn.clip(max=self.images - 1))
 
-    def goal(self, indices: np.ndarray, drawn: bool = True) -> Goal:
-        """`drawn` says that the indices come from `epoch`."""
+    def goal(self, indices: np.ndarray, frames: Tensor | None = None, drawn: bool = True) -> Goal:
+        """With `frames`, also the teacher's features as seen through them. `drawn`: the indices come from `epoch`."""
         expected = self.task.expected(self._truth[indices.clip(max=self.labelled - 1)])
         weights = torch.from_numpy(self._weights[indices] / (self._visits[indices] if drawn else 1)).float()
-        embeddings = None
         if self.lessons:
-            guessed = indices >= self.labelled
-            guesses = self.lessons.guesses[indices[guessed] - self.labelled]
-            expected[torch.from_numpy(guessed)] = torch.from_numpy(guesses).float()
-            embeddings = self._moved(torch.from_numpy(self.lessons.embeddings[indices]).float())
-        return Goal(self._moved(expected), self._moved(weights), embeddings)
+            guessed = torch.from_numpy(indices >= self.labelled)
+            expected[guessed] = torch.from_numpy(self.lessons.guesses[indices[guessed.numpy()] - self.labelled]).float()
+            weights[guessed] *= self.heeds_teacher
+        if self.lessons is None or frames is None:
+            return Goal(self._moved(expected), self._moved(weights))
+        embeddings, maps = (
+            self._moved(torch.from_numpy(rows[indices])).float()
+            for rows in (self.lessons.embeddings, self.lessons.maps)
+        )
+        maps = framed(maps.movedim(-1, 1), frames, (maps.shape[1], maps.shape[2]))
+        return Goal(self._moved(expected), self._moved(weights), embeddings, maps)
 
     def _moved(self, tensor: Tensor) -> Tensor:
         return tensor.to(self._device, non_blocking=self._device.type == "cuda")
 
-    def losses(self, logits: Tensor, goal: Goal, imitation: Tensor | None = None) -> Tensor:
-        """One per image. `imitation` is the student's try at the teacher's embedding."""
+    def losses(self, logits: Tensor, goal: Goal, imitation: Imitation | None = None) -> Tensor:
+        """One per image."""
         losses = self.task.loss(logits.float(), goal.expected, self._smoothing)
-        if imitation is not None and goal.embeddings is not None:
-            losses = losses + IMITATION * (1 - functional.cosine_similarity(imitation.float(), goal.embeddings))
+        if imitation is not None and goal.embeddings is not None and goal.maps is not None:
+            unlike = EMBEDDING_WEIGHT * (1 - functional.cosine_similarity(imitation.embedding.float(), goal.embeddings))
+            for weight, tried in zip(MAP_WEIGHTS, imitation.maps, strict=False):
+                wanted = functional.interpolate(goal.maps, tried.shape[2:], mode="bilinear", antialias=True)
+                unlike = unlike + weight * (1 - functional.cosine_similarity(tried.float(), wanted)).mean((1, 2))
+            # Times zero, not left out: DDP expects the same gradients at every step.
+            losses = losses + unlike * self.heeds_teacher
         return losses * goal.weights

@@ -47,6 +47,8 @@ class Optimizer:
         matrices = {id(weight) for weights in self._stacks for weight in weights}
         rest = [value for value in module.parameters() if value.requires_grad and id(value) not in matrices]
         self._adam = torch.optim.AdamW(rest, weight_decay=0.01, fused=True)
+        self.param_groups = [{"params": [value for value in module.parameters() if value.requires_grad]}]
+        """Where a GradScaler looks for the gradients."""
 
     def state_dict(self) -> dict[str, Any]:
         return {"adam": self._adam.state_dict(), "momenta": self._momenta}

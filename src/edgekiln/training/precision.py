@@ -1,11 +1,14 @@
-"""BF16 arithmetic, where a short probe shows that it is faster."""
+"""16-bit arithmetic, where a short probe shows that it is faster."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
+
+Precision = Literal["fp32", "bf16", "fp16"]
 
 LEAST_GAIN, LEAST_SECONDS = 1.15, 0.005
 """Well above timing noise, so that one machine makes the same choice each time."""
@@ -44,12 +47,21 @@ def has_bf16(device: torch.device) -> bool:
     )
 
 
-def mixed(device: torch.device, bf16: bool) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=bf16)
+def mixed(device: torch.device, precision: Precision) -> torch.autocast:
+    return torch.autocast(device.type, torch.float16 if precision == "fp16" else torch.bfloat16, precision != "fp32")
 
 
-def choose_bf16(precision: str, device: torch.device, seconds: Callable[[bool], float]) -> bool:
-    """`seconds(bf16)` times the work in question."""
-    if precision != "auto":
-        return precision == "bf16"
-    return has_bf16(device) and (device.type == "cuda" or seconds(False) > LEAST_GAIN * seconds(True) + LEAST_SECONDS)
+def is_gain(before: float, after: float) -> bool:
+    return before > LEAST_GAIN * after + LEAST_SECONDS
+
+
+def choose_precision(
+    wanted: Precision | Literal["auto"], device: torch.device, seconds: Callable[[Precision], float]
+) -> Precision:
+    """`seconds(precision)` times the work in question."""
+    if wanted != "auto":
+        return wanted
+    if device.type == "cuda":
+        has_tensor_cores = torch.cuda.get_device_capability(device) >= (7, 0)
+        return "bf16" if has_bf16(device) else "fp16" if has_tensor_cores else "fp32"
+    return "bf16" if has_bf16(device) and is_gain(seconds("fp32"), seconds("bf16")) else "fp32"

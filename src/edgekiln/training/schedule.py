@@ -10,12 +10,14 @@ import numpy as np
 from edgekiln.errors import TrainingError
 from edgekiln.training.feeds import Feed, View
 from edgekiln.training.loop import Phase, Trainer
-from edgekiln.training.precision import choose_bf16
-from edgekiln.training.stepper import seconds_per_step
+from edgekiln.training.precision import Precision, choose_precision, is_gain
+from edgekiln.training.stepper import CompilerError, rehearsal
 from edgekiln.training.student import Student
 
 TAUGHT_LONGER = 1.7
 """Labels are soon learnt by heart; a teacher's embeddings are not."""
+WORTH_COMPILING = 300
+"""Seconds that a phase on a GPU must take. Compiling takes a minute or more."""
 FORWARD_SHARE = 0.35
 """What a pass without gradients costs, beside one with them."""
 
@@ -59,24 +61,42 @@ class Scheduler:
         epoch_steps = min(math.ceil(images / batch), images // (2 * trainer.team.size))  # Batch norm needs two images.
 
         @cache
-        def step_seconds(bf16: bool, scale: float) -> float:
-            parts = (student, feed, trainer.objective, recipe, trainer.team)
-            return seconds_per_step(*parts, bf16, images // epoch_steps, View(scale=scale))
+        def step_seconds(precision: Precision, scale: float, compiled: bool = False) -> float:
+            stepper = rehearsal(student, feed, trainer.objective, recipe, trainer.team, precision)
+            return stepper.seconds(images // epoch_steps // trainer.team.size, View(scale=scale), compiled)
+
+        def compiling_pays(precision: Precision, steps: int) -> bool:
+            at_full_size = steps * scales.count(1) / len(scales)
+            if trainer.team.device.type != "cuda" or at_full_size * step_seconds(precision, 1) < WORTH_COMPILING:
+                return False
+            try:
+                return is_gain(step_seconds(precision, 1), step_seconds(precision, 1, compiled=True))
+            except CompilerError:
+                return False
 
         def choose() -> dict[str, object]:
-            bf16 = choose_bf16(recipe.precision, trainer.team.device, lambda bf16: step_seconds(bf16, min(scales)))
-            shown = defaults.images * (TAUGHT_LONGER if trainer.objective.lessons else 1)
+            precision = choose_precision(
+                recipe.precision, trainer.team.device, lambda of: step_seconds(of, min(scales))
+            )
+            shown = defaults.images * (TAUGHT_LONGER if student.projectors else 1)
             usual = np.clip(round(shown / images), defaults.least_epochs, defaults.most_epochs)
             steps = epoch_steps * (recipe.epochs or int(usual))
             if self.deadline is not None:
                 ends = sorted({min(scales), max(scales)})
-                step = np.interp(np.square(scales), np.square(ends), [step_seconds(bf16, end) for end in ends]).mean()
+                step = np.interp(
+                    np.square(scales), np.square(ends), [step_seconds(precision, end) for end in ends]
+                ).mean()
                 step = step * (1 + FORWARD_SHARE * len(trainer.val) / images) + seconds_per_epoch / epoch_steps
                 affordable = max(1, int(0.9 * time_share * self.seconds_left() / step))
                 steps = min(affordable, epoch_steps * (recipe.epochs or 3 * defaults.most_epochs))
-            rate = recipe.learning_rate or defaults.learning_rate
-            return asdict(
-                Phase(title=defaults.title, steps=steps, epoch_steps=epoch_steps, learning_rate=rate, bf16=bf16)
+            phase = Phase(
+                title=defaults.title,
+                steps=steps,
+                epoch_steps=epoch_steps,
+                learning_rate=recipe.learning_rate or defaults.learning_rate,
+                precision=precision,
+                compiled=compiling_pays(precision, steps) if recipe.compile is None else recipe.compile,
             )
+            return asdict(phase)
 
         return Phase(**trainer.checkpoint.decide(defaults.title, choose))  # type: ignore[arg-type]

@@ -2,21 +2,29 @@
 
 import copy
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from edgekiln.errors import TrainingError, one_line
 from edgekiln.settings.schema import Recipe
-from edgekiln.training.augment import blended
+from edgekiln.training.augment import draw_blend
 from edgekiln.training.feeds import Feed, View
 from edgekiln.training.objective import Objective
 from edgekiln.training.optimizer import Optimizer
-from edgekiln.training.precision import depthwise_in_fp32, has_bf16, mixed
-from edgekiln.training.student import Student
+from edgekiln.training.precision import Precision, depthwise_in_fp32, has_bf16, mixed
+from edgekiln.training.student import Imitation, Student
 from edgekiln.training.team import Team
+
+Forward = Callable[[Tensor], tuple[Tensor, Imitation | None]]
+
+
+class CompilerError(TrainingError):
+    pass
 
 
 def seeded(*numbers: int) -> np.random.Generator:
@@ -33,39 +41,64 @@ class Stepper:
     objective: Objective
     recipe: Recipe
     team: Team
-    bf16: bool
+    precision: Precision
 
     def __post_init__(self) -> None:
         dtype = torch.bfloat16 if has_bf16(self.team.device) else torch.float32
         self.optimizer = Optimizer(self.student, self.student.heads, dtype)
-        self._forward: Callable[[Tensor], tuple[Tensor, Tensor | None]] = self.team.parallel(self.student)
+        # FP16 rounds small gradients to zero, unless the loss is scaled up.
+        self.scaler = torch.amp.GradScaler(self.team.device.type, 2.0**10, enabled=self.precision == "fp16")
+        self._forward: Forward = self.team.parallel(self.student)
+        self._compiled: Forward | None = None
 
-    def step(self, everyones: np.ndarray, view: View, learning_rate: float, random: np.random.Generator) -> Tensor:
+    @contextmanager
+    def ready(self) -> Iterator[None]:
+        with depthwise_in_fp32(self.student), self.student.seen.watching():
+            yield
+
+    def step(
+        self, everyones: np.ndarray, view: View, rate: float, random: np.random.Generator, compiled: bool = False
+    ) -> Tensor:
         """Returns this member's mean loss."""
         indices = self.team.share(everyones)
-        batch, goal = self.feed.training(indices, view), self.objective.goal(indices)
-        if self.recipe.mixup or self.recipe.cutmix:
-            batch, share = blended(batch, self.recipe.mixup, self.recipe.cutmix, random)
-            goal = goal.blended(share)
-        with mixed(self.team.device, self.bf16):
-            logits, imitation = self._forward(batch)
+        batch, frames = self.feed.training(indices, view)
+        goal = self.objective.goal(indices, frames if self.student.projectors else None)
+        if blend := draw_blend(self.recipe.mixup, self.recipe.cutmix, batch, random):
+            batch, goal = blend.maps(batch), goal.blended(blend)
+        with mixed(self.team.device, self.precision):
+            logits, imitation = self._run_compiled(batch) if compiled else self._forward(batch)
         losses = self.objective.losses(logits, goal, imitation)
         self.student.zero_grad()
         # DDP averages over members, whose parts may differ in size. This makes it the mean over images.
-        (losses.sum() * self.team.size / len(everyones)).backward()
-        self.optimizer.step(learning_rate)
+        self.scaler.scale(losses.sum() * self.team.size / len(everyones)).backward()
+        self.scaler.step(self.optimizer, rate)  # type: ignore[arg-type]
+        self.scaler.update()
         return losses.detach().mean()
 
+    def _run_compiled(self, batch: Tensor) -> tuple[Tensor, Imitation | None]:
+        from torch._dynamo.exc import TorchDynamoException
 
-def seconds_per_step(
-    student: Student, feed: Feed, objective: Objective, recipe: Recipe, team: Team, bf16: bool, images: int, view: View
-) -> float:
-    """Timed on a copy, by this member alone."""
-    stepper = Stepper(copy.deepcopy(student).train(), feed, objective, recipe, Team(team.device), bf16)
-    times = []
-    with depthwise_in_fp32(stepper.student):
-        for _ in range(3):
-            started = time.perf_counter()
-            stepper.step(team.share(np.arange(images)), view, 0, np.random.default_rng(0)).item()
-            times.append(time.perf_counter() - started)
-    return min(times)
+        if self._compiled is None:
+            torch.compiler.reset()  # Earlier phases' graphs would count against the limit on recompiling.
+            self._compiled = torch.compile(self._forward, dynamic=False)
+        try:
+            return self._compiled(batch)
+        except TorchDynamoException as error:
+            raise CompilerError(
+                f"torch.compile failed ({one_line(error, 160)}). Set train.compile to false."
+            ) from error
+
+    def seconds(self, images: int, view: View, compiled: bool = False) -> float:
+        """Of one step. It changes the student, so time a `rehearsal`."""
+        times = []
+        with self.ready():
+            for _ in range(3):
+                started = time.perf_counter()
+                self.step(np.arange(images), view, 0, np.random.default_rng(0), compiled).item()
+                times.append(time.perf_counter() - started)
+        return min(times)
+
+
+def rehearsal(student: Student, feed: Feed, objective: Objective, recipe: Recipe, team: Team, of: Precision) -> Stepper:
+    """On a copy, by this member alone."""
+    return Stepper(copy.deepcopy(student).train(), feed, objective, recipe, Team(team.device), of)
