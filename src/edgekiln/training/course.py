@@ -89,7 +89,8 @@ class Course:
 
         def view_of(epoch: int) -> View:
             now = scale((epoch + 1) / phase.epochs)
-            return View(flip=self._mirrors(phase.precision, now, can_tell=epoch >= max(2, phase.epochs / 5)), scale=now)
+            run = eager(self.network.module, phase.precision)
+            return View(flip=self._mirrors(run, now, can_tell=epoch >= max(2, phase.epochs / 5)), scale=now)
 
         self.trainer.run(phase, student, self.images, view_of)
 
@@ -127,8 +128,8 @@ class Course:
             self._tune(self.scheduler.phase(ALL, student, self.images), student, self.images)
 
     def _tune_late_layers(self, halves: Halves) -> None:
-        fronted = Fronted(self.passes(halves.front, MOST_VIEWS * self.trainer.objective.images), self.images)
-        started = time.monotonic()
+        front = self.passes(halves.front, MOST_VIEWS * self.trainer.objective.images)
+        fronted, started = Fronted(front, self.images), time.monotonic()
         # A team would need a cache each, and a large data set is seen too seldom to repay one.
         alone = self.trainer.team.size == 1 and self.trainer.team.device.type == "cpu"
         feed = (
@@ -143,9 +144,9 @@ class Course:
         far_off = self._recipe.layers == "all" or self._state.curves[0]["val_score"] < GOOD_ENOUGH - 0.03
         share = 0.3 if far_off and self._recipe.layers != "late" else 1.0
         phase = self.scheduler.phase(LATE, student, feed, time_share=share, seconds_per_epoch=view_seconds / 2)
+        flip = self._mirrors(lambda batch: eager(halves.tail, self._precision)(front(batch)))
         if isinstance(feed, Cached):
             for view in range(1, min(phase.epochs // 2, MOST_VIEWS)):
-                flip = self._mirrors(self._precision)
                 seeded(self._recipe.seed, view)
                 feed.add_view(flip)
         self._tune(phase, student, feed)
@@ -153,10 +154,10 @@ class Course:
     @cached_property
     def _precision(self) -> Precision:
         """For passes without gradients."""
-        batch = self.images.validation(np.arange(min(8, len(self.images.val))))
+        batch = self.images.validation(np.arange(min(4, len(self.images.val))))
 
         def seconds(precision: Precision) -> float:
-            return min(timeit.repeat(lambda: eager(self.network.module, precision)(batch), number=1, repeat=3))
+            return min(timeit.repeat(lambda: eager(self.network.module, precision)(batch), number=1, repeat=2))
 
         return self._decide("precision", lambda: choose_precision(self._recipe.precision, batch.device, seconds))
 
@@ -179,20 +180,18 @@ class Course:
         self.trainer.finish(HEAD)
 
     def _tune(self, phase: Phase, student: Student, feed: Feed) -> None:
-        flip = self._mirrors(self._precision)
+        flip = self._mirrors(eager(self.network.module, self._precision))
         if not self._state.phase:
             # A head that already fits the training images would leave the layers below nothing to learn.
             for parameter in self.classifier.parameters():
                 parameter.detach().mul_(HEAD_SHRINK)
         self.trainer.run(phase, student, feed, lambda epoch: View(epoch=epoch, flip=flip))
 
-    def _mirrors(self, precision: Precision, scale: float = 1.0, can_tell: bool = True) -> bool:
+    def _mirrors(self, run: Pass, scale: float = 1.0, can_tell: bool = True) -> bool:
         """Flips help, unless a mirror changes the label (digits, arrows). A network that never saw one can tell."""
         if self._recipe.flip is not None or not can_tell:
             return bool(self._recipe.flip)
         if "flip" not in self._state.decisions:
-            score, _ = self.trainer.validate(
-                eager(self.network.module, precision), lambda part: self.images.validation(part, scale).flip(3)
-            )
+            score, _ = self.trainer.validate(run, lambda part: self.images.validation(part, scale).flip(3))
             self._state.decisions["flip"] = score >= self._state.curves[-1]["val_score"] - MIRROR_DROP
         return self._state.decisions["flip"]
