@@ -43,6 +43,36 @@ def test_all_layers_train_only_when_frozen_features_are_not_enough(ready, tmp_pa
     assert ("tuning all layers" in states[-1].finished) != learnable
 
 
+def test_a_handful_of_images_only_fits_the_classifier(ready, states):
+    run_stages(ready(pretrained=True, count=8), "train")
+    assert states[-1].finished == ["fitting the classifier"]
+
+
+@pytest.mark.parametrize(("teachers_score", "heeded"), [(1, True), (0.5, False)])
+def test_student_that_has_overtaken_its_teacher_stops_imitating(ready, tmp_path, states, teachers_score, heeded):
+    project = ready(pretrained=True, count=240, train__epochs=1)
+    count, random = len(read(project / "build/prepared/splits.json")["splits"]["train"]), np.random.default_rng(0)
+    noise = (random.normal(size=shape).astype(np.float16) for shape in ((count, 8), (count, 2, 2, 4), (0, 3)))
+    Lessons(*noise, teachers_score).save(project / "build/teacher")
+    run_stages(project, "train")
+    assert (states[-1].curves[1]["train_loss"] > 5) == heeded
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
+def test_compiled_student_learns_as_an_eager_one_does(ready, tmp_path):
+    from torch._dynamo.utils import counters
+
+    settings = {"train__epochs": 14, "train__batch_size": 64, "train__flip": False}
+    projects = [ready(str(compiled), count=12, train__compile=compiled, **settings) for compiled in (False, True)]
+    for project in projects:
+        count = len(read(project / "build/prepared/splits.json")["splits"]["train"])
+        rows = (np.eye(4, dtype=np.float16)[np.arange(count) % 4], np.ones((count, 2, 2, 4), np.float16))
+        Lessons(*rows, np.empty((0, 3), np.float16), 1).save(project / "build/teacher")
+        run_stages(project, "train")
+    assert counters["stats"]["unique_graphs"] and not counters["graph_break"]
+    assert curves(projects[1])[-1]["train_loss"] == pytest.approx(curves(projects[0])[-1]["train_loss"], rel=0.02)
+
+
 def test_patience_stops_early(ready):
     project = ready(train__epochs=200, train__patience=3)
     run_stages(project, "train")

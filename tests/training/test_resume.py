@@ -41,6 +41,7 @@ def train_until_done(project):
     [
         {"train__ema": 0.9, "train__mixup": 0.2, "train__cutmix": 1, "train__precision": "bf16"},
         {"pretrained": True, "train__layers": "all", "train__epochs": 4, "train__batch_size": 32},
+        {"train__precision": "fp16", "train__input_size": 16},
     ],
 )
 def test_run_that_is_stopped_again_and_again_ends_with_the_same_weights(ready, monkeypatch, changes):

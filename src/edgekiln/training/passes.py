@@ -55,7 +55,8 @@ class _Converted:
     def __init__(self, module: nn.Module, precision: Precision, example: Tensor) -> None:
         import openvino
 
-        expected, image = _eager(module, "fp32", example), example.movedim(1, -1).contiguous()
+        # Traced on another input than it is checked with, since a trace can take values for constants.
+        expected, image = _eager(module, "fp32", example), torch.zeros_like(example).movedim(1, -1).contiguous()
         with quiet(), torch.no_grad():
             traced = torch.jit.trace(_ChannelsLast(module).eval(), image, check_trace=False)
             model = openvino.convert_model(traced, example_input=image, input=list(image.shape))
