@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from edgekiln.export.graph import export_graph
 from edgekiln.runtime.backends import backend
-from edgekiln.targets import Candidate, target
+from edgekiln.targets import Candidate, Source, target
 from edgekiln.zoo.network import Network
 
 
@@ -50,7 +50,7 @@ class Workshop:
         return self.folder / "graph.onnx"
 
     def candidates(self, name: str) -> dict[str, Candidate]:
-        return {rung.name: rung for ladder in target(name).ladders(self.graph, self.pixels) for rung in ladder}
+        return {rung.name: rung for ladder in target(name).ladders(Source(self.graph, self.pixels)) for rung in ladder}
 
     def error(self, scores: np.ndarray) -> float:
         """Against the FP32 graph, as a share of how much its log scores differ between pictures."""

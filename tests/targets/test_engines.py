@@ -10,7 +10,7 @@ import pytest
 
 from edgekiln.errors import ExportError, UnavailableError
 from edgekiln.runtime.backends import backend
-from edgekiln.targets import TARGETS, target
+from edgekiln.targets import TARGETS, Source, target
 from edgekiln.targets.tensorrt_rtx import build_engine
 
 RUNNABLE = ["onnxruntime", "openvino"]
@@ -85,7 +85,7 @@ def test_tensorrt_engine_is_never_run(tmp_path):
 def test_missing_builder_names_its_extra(workshop, monkeypatch, name):
     monkeypatch.setitem(sys.modules, name.replace("-", "_"), None)
     with pytest.raises(UnavailableError, match=rf"pip install 'edgekiln\[{name}\]'"):
-        target(name).ladders(workshop.graph, workshop.pixels)
+        target(name).ladders(Source(workshop.graph, workshop.pixels))
 
 
 BUILD_EVERYTHING = """
@@ -100,13 +100,13 @@ def refuse_network(event, arguments):
 
 sys.addaudithook(refuse_network)
 from edgekiln.runtime.backends import backend
-from edgekiln.targets import target
+from edgekiln.targets import Source, target
 
 graph, pixels, out, *names = sys.argv[1:]
 obstacles = {name: backend(name).obstacle() for name in names}
 assert not {"onnx", "onnxruntime", "openvino", "tensorrt_rtx"} & set(sys.modules)
 for name in names:
-    for first, *_ in target(name).ladders(Path(graph), np.load(pixels)):
+    for first, *_ in target(name).ladders(Source(Path(graph), np.load(pixels))):
         (folder := Path(out, name, first.name)).mkdir(parents=True)
         options = first.build(folder)
         if not obstacles[name]:

@@ -13,7 +13,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from edgekiln.runtime.backends import backend
-from edgekiln.targets import int8, target
+from edgekiln.targets import Source, int8, target
 
 RUN_ENGINES = """
 import json, sys
@@ -107,12 +107,12 @@ def write_chain(path: Path, *weights: np.ndarray) -> Path:
 def test_weights_that_round_to_zero_still_count_on_average(tmp_path):
     graph = write_chain(tmp_path / "chain.onnx", np.array([[1, 0.007, 0.007]]), np.array([[1]]))
     pixels = np.array([[[[10, 255, 255]]]], np.uint8)
-    _, (rung,) = target("onnxruntime").ladders(graph, pixels)
+    _, (rung,) = target("onnxruntime").ladders(Source(graph, pixels))
     run = backend("onnxruntime").open_runner(tmp_path, rung.build(tmp_path), 1)
     assert run(pixels).item() == pytest.approx(10 + 2 * 0.007 * 255, abs=0.1)
 
 
 def test_graph_that_is_only_a_classifier_is_offered_no_int8(tmp_path):
     graph = write_chain(tmp_path / "chain.onnx", np.ones((1, 3)))
-    ladders = target("onnxruntime").ladders(graph, np.zeros((1, 1, 1, 3), np.uint8))
+    ladders = target("onnxruntime").ladders(Source(graph, np.zeros((1, 1, 1, 3), np.uint8)))
     assert [rung.precision for ladder in ladders for rung in ladder] == ["fp32"]

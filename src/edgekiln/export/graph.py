@@ -26,7 +26,9 @@ OPSET = 18
 IR_VERSION = 8
 
 
-class _Scorer(nn.Module):
+class Scorer(nn.Module):
+    """uint8 pixels (batch, height, width, 3) to scores."""
+
     def __init__(self, network: Network, activation: str) -> None:
         super().__init__()
         self.net = fold_shuffles(network.module) if type(network.module) is ShuffleNetV2 else network.module
@@ -69,7 +71,7 @@ def export_graph(
     """Write `network` to `path` if the file agrees with it on `check_pixels`; returns the largest difference."""
     network = replace(network, module=copy.deepcopy(network.module).cpu().float().eval())
     try:
-        model = _trace(_Scorer(copy.deepcopy(network), activation), input_size)
+        model = _trace(Scorer(copy.deepcopy(network), activation), input_size)
     except torch.onnx.OnnxExporterError as error:
         raise ExportError(
             f"PyTorch cannot export {type(network.module).__name__}: {one_line(error.__cause__ or error)}. "

@@ -96,7 +96,7 @@ class Contest:
         # An engine that cannot run here is expected to compute what its typed graph does.
         run = open_graph(bundle) if self._obstacle else backend(self.plan.target).open_runner(bundle, options, 1)
         replay.record(bundle, run, self.description.input)
-        engine_files = [path for path in bundle.iterdir() if path.name not in (GRAPH_FILE, REPLAY)]
+        engine_files = [path for path in bundle.rglob("*") if path.is_file() and path.name not in (GRAPH_FILE, REPLAY)]
         manifest = Manifest.model_validate(
             {
                 **dict(self.description),

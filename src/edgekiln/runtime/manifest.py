@@ -72,6 +72,6 @@ class Manifest(Description):
     """By split. Empty until the engine has run."""
     latency: Latency | None = None
     size_bytes: int
-    checksums: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*$")], str]
-    """SHA-256 by file name."""
+    checksums: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")], str]
+    """SHA-256 by path in the bundle."""
     lineage: dict[str, Any] = {}

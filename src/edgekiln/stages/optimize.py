@@ -13,7 +13,7 @@ from edgekiln.release.outputs import TRIALS, VAL_SCORES, Trial
 from edgekiln.release.trials import Contest
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.settings.plans import OptimizePlan
-from edgekiln.targets import target
+from edgekiln.targets import Source, target
 
 CALIBRATION_IMAGES = 256
 
@@ -26,7 +26,7 @@ def optimize(
     calibration = data.calibration(description.input, CALIBRATION_IMAGES)
     with whole_folder(out) as folder:
         try:
-            ladders = target(plan.target).ladders(graph / GRAPH_FILE, calibration)
+            ladders = target(plan.target).ladders(Source(graph / GRAPH_FILE, calibration))
             trials = Contest(plan, model, description, data, reference, folder).run(ladders)
         except UnavailableError as error:
             trials = [Trial(target=plan.target, name="all", status="unavailable", reason=str(error))]

@@ -11,12 +11,26 @@ from edgekiln.tables import lookup
 
 if TYPE_CHECKING:
     import numpy as np
+    from torch import nn
 
 TARGETS = {
     "onnxruntime": "edgekiln.targets.onnxruntime",
     "openvino": "edgekiln.targets.openvino",
     "tensorrt-rtx": "edgekiln.targets.tensorrt_rtx",
 }
+
+
+@dataclass(frozen=True)
+class Source:
+    """What engines are built from."""
+
+    graph: Path
+    calibration: np.ndarray
+    """Training images, as the graph takes them."""
+    scorer: Callable[[], nn.Module] | None = None
+    """Builds the PyTorch module that the graph was traced from. None for a graph that was trained elsewhere."""
+    training: Callable[[], np.ndarray] | None = None
+    """Decodes more training images, for a rung that trains."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +48,7 @@ Ladder = list[Candidate]
 
 
 class Target(Protocol):
-    def ladders(self, graph: Path, calibration: np.ndarray) -> list[Ladder]:
+    def ladders(self, source: Source) -> list[Ladder]:
         """What to try, FP32 first. Raises UnavailableError if the builder is not installed."""
 
 

@@ -14,7 +14,7 @@ from onnxruntime.quantization.quant_utils import get_qmin_qmax_for_qType
 
 from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE
-from edgekiln.targets import Candidate, Ladder
+from edgekiln.targets import Candidate, Ladder, Source
 from edgekiln.targets.calibration import Activity, observe
 
 LAYERS = ("Conv", "Gemm")
@@ -146,20 +146,19 @@ def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Sche
 
 
 def int8_ladders(
-    graph: Path,
-    calibration: np.ndarray,
+    source: Source,
     scheme: Scheme,
     finish: Callable[[Path], dict[str, str]],
     rungs: Sequence[Rung] = RUNGS,
 ) -> list[Ladder]:
     """One ladder, or none for a graph with nothing to quantize. `finish` builds the engine from the folder's graph."""
-    model = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(graph.read_bytes()))
+    model = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(source.graph.read_bytes()))
 
     @cache
     def seen() -> dict[str, Activity]:
         nodes = (node for rung in rungs for node in _choose_nodes(model, scheme, rung.float_share))
         tensors = {name for node in nodes for name in (*node.input, *node.output) if name}
-        return observe(model, tensors - {tensor.name for tensor in model.graph.initializer}, calibration)
+        return observe(model, tensors - {tensor.name for tensor in model.graph.initializer}, source.calibration)
 
     def build(rung: Rung, folder: Path) -> dict[str, str]:
         working = onnx.ModelProto()

@@ -4,14 +4,13 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import onnx
 
 from edgekiln.errors import UnavailableError
 from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.backends.openvino import ENGINE_FILE, has_bf16, obstacle
-from edgekiln.targets import Candidate, Ladder
+from edgekiln.targets import Candidate, Ladder, Source
 from edgekiln.targets.int8 import COPIES, LAYERS, Scheme, int8_ladders
 
 # OpenVINO fuses the activation into the layer, so nothing has to be rounded between the two.
@@ -31,16 +30,16 @@ def _convert(float_precision: str, folder: Path) -> dict[str, str]:
     return {"inference_precision": float_precision}
 
 
-def ladders(graph: Path, calibration: np.ndarray) -> list[Ladder]:
+def ladders(source: Source) -> list[Ladder]:
     if reason := obstacle():
         raise UnavailableError(reason)
 
     def build_float(precision: str, folder: Path) -> dict[str, str]:
-        shutil.copyfile(graph, folder / GRAPH_FILE)
+        shutil.copyfile(source.graph, folder / GRAPH_FILE)
         return _convert(precision, folder)
 
     floats = {"fp32": "f32", "bf16": "bf16"} if has_bf16() else {"fp32": "f32"}
     return [
         *([Candidate(name, name, partial(build_float, hint))] for name, hint in floats.items()),
-        *int8_ladders(graph, calibration, SCHEME, partial(_convert, "f32")),
+        *int8_ladders(source, SCHEME, partial(_convert, "f32")),
     ]

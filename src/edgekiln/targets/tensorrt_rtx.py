@@ -7,12 +7,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from edgekiln.errors import ExportError, UnavailableError, one_line
 from edgekiln.runtime.backends import GRAPH_FILE, missing_extra
 from edgekiln.runtime.backends.tensorrt_rtx import ENGINE_FILE
-from edgekiln.targets import Candidate, Ladder
+from edgekiln.targets import Candidate, Ladder, Source
 from edgekiln.targets.fp16 import write_fp16
 from edgekiln.targets.int8 import LAYERS, RUNGS, Scheme, int8_ladders
 
@@ -68,7 +66,7 @@ def _finish(precision: str, folder: Path) -> dict[str, str]:
     return {"precision": precision, "max_batch": str(MAX_BATCH)}
 
 
-def ladders(graph: Path, calibration: np.ndarray) -> list[Ladder]:
+def ladders(source: Source) -> list[Ladder]:
     if find_spec("tensorrt_rtx") is None:
         raise UnavailableError(missing_extra("TensorRT-RTX", "tensorrt-rtx"))
     try:
@@ -77,12 +75,12 @@ def ladders(graph: Path, calibration: np.ndarray) -> list[Ladder]:
         raise UnavailableError(f"TensorRT-RTX does not load: {one_line(error)}. Reinstall tensorrt-rtx.") from error
 
     def fp32(folder: Path) -> dict[str, str]:
-        shutil.copyfile(graph, folder / GRAPH_FILE)
+        shutil.copyfile(source.graph, folder / GRAPH_FILE)
         return _finish("fp32", folder)
 
     def fp16(folder: Path) -> dict[str, str]:
-        write_fp16(graph, folder / GRAPH_FILE)
+        write_fp16(source.graph, folder / GRAPH_FILE)
         return _finish("fp16", folder)
 
-    int8 = int8_ladders(graph, calibration, SCHEME, partial(_finish, "int8"), CAUTIOUS_RUNGS)
+    int8 = int8_ladders(source, SCHEME, partial(_finish, "int8"), CAUTIOUS_RUNGS)
     return [[Candidate("fp32", "fp32", fp32)], [Candidate("fp16", "fp16", fp16)], *int8]
