@@ -28,6 +28,7 @@ targets: [onnxruntime, openvino, tensorrt-rtx]
 train:                      # a value here overrides every recipe; null leaves it to the recipe
   weights: scratch          # pretrained, scratch, a .safetensors or .pth file, or models:/NAME@champion
   input_size: 48            # pixels: one number, or [height, width]
+  min_input_size: null      # the least that a latency budget may shrink an unset input_size to; 96 by default
   epochs: 16                # passes over the training images
   minutes: null             # a time budget for each model, which then sets the epochs
   patience: null            # stop after this many epochs without a better validation score
@@ -40,6 +41,8 @@ train:                      # a value here overrides every recipe; null leaves i
   label_smoothing: null     # 0.1 by default
   balance: null             # whether rare classes count more, where classes are 3 to 1 apart; on by default
   ema: null                 # the decay of a moving average of the weights, such as 0.99; off by default
+  prune: null               # the share of channels to remove, such as 0.3; kept only if it is faster
+  sparsity: null            # the share of weights to set to zero, such as 0.6, for a smaller download
   search: null              # trials of a search over learning rate, smoothing and mixup
   seed: null                # draws the starting weights and the augmentation
   device: null              # auto, cpu, cuda or mps
@@ -51,5 +54,9 @@ train:                      # a value here overrides every recipe; null leaves i
 release:
   max_accuracy_drop: 0.01   # what an engine may lose against its FP32 graph; 0.01 is one point
   latency_budget_ms: null   # the champion is the most accurate inside it; with null, the fastest that is accurate
+  max_size_mb: null         # the most that an engine may weigh, zipped
+  min_recall: null          # for a class that must not be missed, as in {defect: 0.98}
+  max_unknown: 0.05         # the share of ordinary pictures that may be called unknown
+  device: null              # choose the champion by what `edgekiln bench --record` measured on this device
   threads: 1                # the cores that engines are timed on
   promote: auto             # manual leaves the champion to `edgekiln promote`

@@ -208,3 +208,16 @@ def mlflow_runs(name):
 
     client = MlflowClient(os.environ["MLFLOW_TRACKING_URI"])
     return client.search_runs([client.get_experiment_by_name(name).experiment_id])
+
+
+def registered(project, **changes):
+    edit(project / "params.yaml", **changes)
+    run_stages(project, "plan", "register")
+    return read(project / "build/registered/receipt.json")
+
+
+def client_of(project):
+    from mlflow import MlflowClient
+
+    uri = f"sqlite:///{project}/mlflow.db"
+    return MlflowClient(uri, uri)

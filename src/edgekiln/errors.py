@@ -44,6 +44,10 @@ class RegistryError(EdgekilnError):
     pass
 
 
+class UnreachableError(RegistryError):
+    """A server that is down or out of reach, unlike one that refuses."""
+
+
 class UnavailableError(EdgekilnError):
     """This machine lacks the package or the hardware."""
 

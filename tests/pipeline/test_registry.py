@@ -8,14 +8,14 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from mlflow import MlflowClient
 from support import (
-    copy_project,
+    client_of,
     edit,
     error_line,
     free_port,
     new_project,
     read,
+    registered,
     run,
     run_stages,
     serving,
@@ -25,36 +25,9 @@ from support import (
 import edgekiln
 from edgekiln.errors import BundleError, RegistryError
 from edgekiln.registry import client as connection
-from edgekiln.registry import election
 from edgekiln.registry.pull import pull
 from edgekiln.registry.versions import resolve
 from edgekiln.runtime.backends import openvino
-from edgekiln.runtime.manifest import Latency
-
-
-@pytest.fixture
-def copy(project, tmp_path, monkeypatch):
-    folder = copy_project(project, tmp_path / "copy")
-    edit(folder / "params.yaml", name="discs")
-    monkeypatch.chdir(folder)
-    # The rule is under test here, not the clock.
-    monkeypatch.setattr(election, "time_engines", lambda engines, threads: [fixed_latency(e.manifest) for e in engines])
-    return folder
-
-
-def fixed_latency(manifest):
-    return Latency(ms={"test_resnet": 1, "squeezenet1_1": 2}[manifest.model], noise_ms=0.1, threads=1, hardware="")
-
-
-def registered(project, **changes):
-    edit(project / "params.yaml", **changes)
-    run_stages(project, "plan", "register")
-    return read(project / "build/registered/receipt.json")
-
-
-def client_of(project):
-    uri = f"sqlite:///{project}/mlflow.db"
-    return MlflowClient(uri, uri)
 
 
 def test_each_model_has_a_run_under_the_pipeline_run(project):
@@ -126,7 +99,11 @@ def test_new_labels_make_a_challenger_with_float_engines_on_little_data(copy, tm
     _, built = pull("discs/3", tmp_path / "rtx", "tensorrt-rtx", "fp16")
     assert (built.status, built.metrics, built.latency) == ("built", {}, None)
     assert pull("discs/3", tmp_path / "rtx")[1].target == "onnxruntime"
-    assert sorted(path.name for path in (tmp_path / "rtx").iterdir()) == ["graph.onnx", "manifest.json", "replay.npz"]
+    assert sorted(path.name for path in (tmp_path / "rtx").glob("[!.]*")) == [
+        "graph.onnx",
+        "manifest.json",
+        "replay.npz",
+    ]
 
 
 def test_pull_names_the_faster_engine_that_an_extra_unlocks(copy, monkeypatch, capsys):
@@ -190,7 +167,7 @@ def test_training_survives_a_dead_registry(copy, monkeypatch, capsys):
     assert len((copy / "build/models/test_resnet/train/curves.csv").read_text().splitlines()) == 2
 
 
-def test_everything_goes_to_a_server_when_one_is_named(copy, discs, tmp_path, monkeypatch):
+def test_everything_goes_to_a_server_when_one_is_named(copy, discs, tmp_path, monkeypatch, capsys):
     port = free_port()
     command = ["mlflow", "server", "--port", port, "--workers", "1", "--backend-store-uri", "sqlite:///server.db"]
     with serving(command, port, tmp_path, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"):
@@ -199,6 +176,12 @@ def test_everything_goes_to_a_server_when_one_is_named(copy, discs, tmp_path, mo
         assert "champion" in registered(copy)["aliases"]
         assert registered(copy)["versions"] == {"squeezenet1_1": 1, "test_resnet": 2}
         assert edgekiln.load("models:/discs@champion").predict([discs / "red/0.png"])[0].label == "red"
+        pulled, _ = pull("discs", tmp_path / "online")
+    # The server is gone, and what was fetched from it still works.
+    assert edgekiln.load("models:/discs@champion").predict([discs / "red/0.png"])[0].label == "red"
+    assert pull("discs", tmp_path / "offline")[0] == pulled and "from the last pull" in capsys.readouterr().err
+    with pytest.raises(RegistryError, match="cannot use the registry"):
+        pull("discs@challenger", tmp_path / "never")
     assert not Path("mlflow.db").exists() and not Path("mlruns").exists()
 
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -26,6 +27,24 @@ def test_paths_images_and_arrays_get_the_same_answer(bundle, discs):
     assert top[0] == ("green", results[0].score) and sum(score for _, score in top) == pytest.approx(1, abs=1e-3)
 
 
+def test_opencv_frames_have_an_option_that_leaves_files_alone(bundle, discs):
+    engine, file = edgekiln.load(bundle), discs / "red/1.png"
+    frame = np.asarray(Image.open(file))[..., ::-1]
+    with_alpha = np.dstack([frame, np.full_like(frame[..., 0], 255)])
+    results = engine.predict([file, frame, with_alpha], bgr=True)
+    assert {(result.label, result.score) for result in results} == {("red", results[0].score)}
+    assert engine.predict(frame)[0].label == "blue"
+
+
+def test_threads_get_their_own_answers(project, discs):
+    files = sorted(discs.glob("*/1?.png"))
+    for folder in project.glob("build/models/test_resnet/engines/*/*/"):
+        engine = edgekiln.load(folder)
+        with ThreadPoolExecutor(8) as pool:
+            together = [results[0].score for results in pool.map(engine.predict, files * 10)]
+        assert together == [result.score for result in engine.predict(files)] * 10
+
+
 def test_manifest_accuracy_is_what_predict_gives(project, bundle):
     engine, test = edgekiln.load(bundle), read(project / "build/prepared/splits.json")["splits"]["test"]
     files = [next(project.glob(f"build/dataset/images/*/{sample['hash']}.*")) for sample in test]
@@ -46,7 +65,7 @@ def test_predict_labels_a_folder_and_names_what_it_cannot_read(bundle, discs, tm
     result = run("edgekiln", "predict", bundle, tmp_path, discs / "blue/0.png", "gone.jpg", "--json", check=False)
     lines = [json.loads(line) for line in result.stdout.splitlines()]
     assert [line.get("label") for line in lines] == ["red", None, "blue", None] and result.returncode == 1
-    assert set(lines[0]) == {"file", "label", "score"} and set(lines[1]) == {"file", "error"}
+    assert set(lines[0]) - {"unknown"} == {"file", "label", "score"} and set(lines[1]) == {"file", "error"}
     assert "no such file" in lines[3]["error"]
 
 
@@ -91,7 +110,7 @@ sys.modules.update(dict.fromkeys(["torch", "timm", "onnx", "openvino", "dvc", "s
 from edgekiln.cli.main import app
 name, bundle, picture = sys.argv[1:]
 pull = ["pull", name, "--target", "onnxruntime", "-o", bundle]
-for command in pull, ["predict", bundle, picture], ["bench", bundle], ["doctor"]:
+for command in pull, ["predict", bundle, picture], ["bench", name, "--images", picture.rsplit("/", 2)[0]], ["doctor"]:
     assert not app(command, standalone_mode=False)
 """
 

@@ -54,7 +54,7 @@ def test_scaffolding_folds_away_without_changing_the_answers():
     ("name", "sides"),
     [
         ("shufflenet_v2_x0_5", [(4, 6), (8, 12)]),
-        ("squeezenet1_1", [(7, 11)]),
+        ("squeezenet1_1", [(7, 11), (15, 23)]),
         ("timm:mobilenetv3_small_050", [(4, 6), (8, 12)]),
         ("timm:test_vit", [(8, 12)]),
     ],

@@ -31,14 +31,26 @@ def init(
 
 def promote(
     address: Annotated[str, typer.Argument(metavar="NAME[@ALIAS | /VERSION]", help="Default: the challenger.")],
+    rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the champion before this one.")] = False,
+    show_history: Annotated[bool, typer.Option("--history", help="Only list the champions so far.")] = False,
 ) -> None:
     """Make a version the champion."""
+    from edgekiln.progress import print_table
     from edgekiln.registry.client import connect_to_versions
-    from edgekiln.registry.versions import CHALLENGER, resolve
+    from edgekiln.registry.history import history
+    from edgekiln.registry.versions import CHALLENGER, known_model, resolve, roll_back
 
     with connect_to_versions() as client:
-        version = resolve(client, address, default_alias=CHALLENGER)
-        version.promote()
+        if show_history:
+            changes = history(client, known_model(client, address))
+            rows = [[one.time, str(one.version), str(one.replaced or "-"), one.reason] for one in changes]
+            print_table(["time", "champion", "replaced", "why"], rows)
+            return
+        if rollback:
+            version = roll_back(client, address)
+        else:
+            version = resolve(client, address, default_alias=CHALLENGER)
+            version.promote()
     print(f"{version} is champion.")
 
 

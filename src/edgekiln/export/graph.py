@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnx_ir as ir
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass, NameFixPass
 from torch import Tensor, nn
 from torchvision.models import ShuffleNetV2
 
@@ -78,13 +78,19 @@ def export_graph(
             "Choose another model, or change the layer that it names."
         ) from error
     rewrite(model)
-    # The exporter's notes hold stack traces, with this machine's paths.
+    with whole_file(path) as scratch:
+        write_graph(model, metadata, scratch)
+        return check_parity(scratch, network, activation, check_pixels)
+
+
+def write_graph(model: ir.Model, metadata: dict[str, str], path: Path) -> None:
+    # An exporter's notes hold stack traces, with its machine's paths.
     ClearMetadataAndDocStringPass()(model)
     for value in *model.graph.inputs, *model.graph.initializers.values(), *(v for n in model.graph for v in n.outputs):
         value.metadata_props.clear()
+    # The quantizer picks nodes by name.
+    NameFixPass()(model)
     model.ir_version = IR_VERSION
     model.metadata_props.update(sorted(metadata.items()))
-    with whole_file(path) as scratch:
-        scratch.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
-        onnx.checker.check_model(scratch)
-        return check_parity(scratch, network, activation, check_pixels)
+    path.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
+    onnx.checker.check_model(path)

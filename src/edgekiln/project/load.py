@@ -8,7 +8,7 @@ from pathlib import Path
 from edgekiln.data.sources import is_local
 from edgekiln.errors import SettingsError, suggest
 from edgekiln.settings.reader import read_settings, validate
-from edgekiln.settings.schema import PRETRAINED, SCRATCH, Data, Params, Recipe, Train
+from edgekiln.settings.schema import FOREIGN, PRETRAINED, SCRATCH, Data, Params, Recipe, Train
 from edgekiln.tables import require
 from edgekiln.targets import TARGETS
 from edgekiln.tasks import TASKS
@@ -53,6 +53,8 @@ def load_project(folder: Path) -> Project:
     # A teacher is not a student: of `train`, it takes only what is true of the machine and the data.
     shared = Train(**params.train.model_dump(include={"device", "processes", "flip"}, exclude_unset=True))
     teacher = _recipe(folder, params.teacher, shared) if params.teacher else None
+    if teacher and teacher.architecture == FOREIGN:
+        raise SettingsError(f"{path}: a teacher cannot be an ONNX graph. Name another recipe.")
     return Project(params, {model: _recipe(folder, model, params.train) for model in params.models}, teacher)
 
 
@@ -60,7 +62,9 @@ def _recipe(folder: Path, model: str, train: Train) -> Recipe:
     path = folder / RECIPES / f"{model}.yaml"
     recipe = read_settings(path, Recipe).overridden(train)
     with _blame(path):
-        table_row(recipe.architecture)
+        if recipe.architecture != FOREIGN:
+            for architecture in (recipe.architecture, *recipe.alternatives):
+                table_row(architecture)
     if (file := recipe.weights_file) and not (folder / file).is_file():
         where = folder / PARAMS if "weights" in train.model_fields_set else path
         raise SettingsError(f'{where}, weights: no file "{file}". Write {PRETRAINED}, {SCRATCH}, or a file\'s path.')

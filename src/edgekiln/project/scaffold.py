@@ -20,8 +20,7 @@ from edgekiln.settings.schema import Data, Labelling
 from edgekiln.zoo import TIMM
 
 DEFAULT_MODEL, DEFAULT_TEACHER = "mobilenetv3_large_100", "dinov2_small"
-FASTER_MODELS = ["mobilenetv4_conv_small", "mobilenetv3_small_100"]
-"""For a latency budget to choose from. Without one, a lucky validation score would make a weaker model champion."""
+BUDGET_MODEL = "within_budget"
 IGNORED = "/build/\n/bundle/\n/mlflow.db*\n/mlruns/\n"
 DVC_SETTINGS = {"analytics": False, "check_update": False, "autostage": True}
 
@@ -67,7 +66,7 @@ def create_project(
             # The repository's overrides suit the digits alone.
             params["train"].update(dict.fromkeys(params["train"]))
             if not models:
-                models = [DEFAULT_MODEL, *(FASTER_MODELS if latency_budget_ms else [])]
+                models = [BUDGET_MODEL if latency_budget_ms else DEFAULT_MODEL]
                 params["teacher"] = DEFAULT_TEACHER
         _choose(params, draft, task, models, targets, latency_budget_ms)
         yaml.dump(params, draft / PARAMS)

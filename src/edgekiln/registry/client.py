@@ -5,10 +5,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
-from edgekiln.errors import EdgekilnError, RegistryError, one_line, root_cause
+from edgekiln.errors import EdgekilnError, RegistryError, UnreachableError, one_line, root_cause
 from edgekiln.registry.location import URI_VARIABLE, database_file, existing_uri, without_credentials
 
 if TYPE_CHECKING:
@@ -51,22 +51,31 @@ def connect(uri: str, runs: bool = True) -> Iterator["MlflowClient"]:
         logging.getLogger(library).setLevel(logging.ERROR)
 
     def first_call() -> MlflowClient:
-        client = MlflowClient(
-            uri if runs or not database_file(uri) else NO_RUNS, os.environ.get("MLFLOW_REGISTRY_URI") or uri
-        )
-        client.search_registered_models(max_results=1)
+        # Two pipelines that make the same database at once would trip over each other's tables.
+        with writing(uri) if runs else nullcontext():
+            client = MlflowClient(
+                uri if runs or not database_file(uri) else NO_RUNS, os.environ.get("MLFLOW_REGISTRY_URI") or uri
+            )
+            client.search_registered_models(max_results=1)
         return client
 
     answer = in_background(first_call)
     # Making a new local database may take longer than a server may.
     if not wait([answer], None if database_file(uri) else ANSWER_SECONDS).done:
-        raise _unusable(uri, f"no answer in {ANSWER_SECONDS} s")
+        raise _unusable(uri, f"no answer in {ANSWER_SECONDS} s", unreachable=True)
     if (fault := answer.exception()) is not None:
-        raise _unusable(uri, _cause(fault)) from fault
+        raise _unusable(uri, _cause(fault), _is_outage(uri, fault)) from fault
     try:
         yield answer.result()
     except (MlflowException, RequestException, SQLAlchemyError) as error:
-        raise _unusable(uri, _cause(error)) from error
+        raise _unusable(uri, _cause(error), _is_outage(uri, error)) from error
+
+
+def writing(uri: str) -> AbstractContextManager[object]:
+    """One process at a time, for a local database. A server sees to that itself."""
+    from filelock import FileLock
+
+    return FileLock(f"{database}.lock") if (database := database_file(uri)) else nullcontext()
 
 
 def connect_to_versions() -> AbstractContextManager["MlflowClient"]:
@@ -82,13 +91,18 @@ def _cause(error: BaseException) -> str:
     return root_cause(error) or one_line(Exception(without_credentials(str(error))), 200)
 
 
-def _unusable(uri: str, cause: str) -> EdgekilnError:
+def _is_outage(uri: str, error: BaseException) -> bool:
+    """MLflow gives a failed connection the status 500. A refused login has its own."""
+    return not database_file(uri) and getattr(error, "get_http_status_code", lambda: 500)() >= 500
+
+
+def _unusable(uri: str, cause: str, unreachable: bool) -> EdgekilnError:
     if "out-of-date database schema" in cause:
         return RegistryError(
             f"another MLflow release wrote {without_credentials(uri)}. If it was older, back the database up and run "
             "`mlflow db upgrade` on it; if newer, upgrade MLflow."
         )
-    return RegistryError(
+    return (UnreachableError if unreachable else RegistryError)(
         f"cannot use the registry at {without_credentials(uri)} ({cause}). "
         f"Check that it is up, {URI_VARIABLE} and your login, then run this again."
     )

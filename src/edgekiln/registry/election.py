@@ -9,9 +9,8 @@ from pathlib import Path
 from edgekiln.data.dataset import Dataset
 from edgekiln.errors import BundleError
 from edgekiln.files import read_json
-from edgekiln.registry.pull import runnable
+from edgekiln.registry.pull import download_engine, runnable
 from edgekiln.registry.versions import (
-    CHALLENGER,
     CHAMPION,
     GRAPH_FOLDER,
     PROJECT_FOLDER,
@@ -60,18 +59,22 @@ def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: Regi
                 entrants[sitting] = _rescored(resolve(client, f"{plan.name}/{sitting}"), dataset, plan, Path(scratch))
             except (_IncomparableError, BundleError) as error:
                 doubt = str(error).rstrip(".")
-        contenders = _timed(list(entrants.values()), sitting, release.threads)
+        if release.device:
+            contenders = [one for e in entrants.values() if (one := _on_device(e, sitting, release.device))]
+            doubt = doubt or _unmeasured(entrants, contenders, sitting, plan)
+        else:
+            contenders = _timed(list(entrants.values()), sitting, release.threads)
 
     winner = choose(contenders, release) if contenders else None
     if not contenders:
-        doubt = "no engine has run on this machine"
+        doubt = doubt if release.device else "no engine has run on this machine"
     elif winner is None:
         fastest = min(one.latency.ms for one in contenders)
         doubt = f"no engine fits {release.latency_budget_ms:g} ms (the fastest takes {fastest:.3g} ms)"
     if winner and winner.sitting and not doubt:
         return f"Version {sitting} stays champion: {explain(release)}."
     if winner and not doubt:
-        entrants[winner.version].version.set_alias(CHAMPION)
+        entrants[winner.version].version.crown(explain(release))
         return f"Version {winner.version} is champion: {explain(release)}."
 
     new = [number for number in entrants if number != sitting]
@@ -82,7 +85,7 @@ def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: Regi
         best = (choose(timed, release) or min(timed, key=lambda one: one.latency.ms)).version
     else:
         best = max(new, key=lambda number: entrants[number].fp32_accuracy)
-    entrants[best].version.set_alias(CHALLENGER)
+    entrants[best].version.challenge()
     return f"Version {best} is challenger, not champion: {doubt}. `edgekiln promote` makes it champion."
 
 
@@ -103,17 +106,50 @@ def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, scratch: P
     description = read_description(graph)
     if (description.task, description.labels) != (dataset.prepared.task, dataset.labels):
         raise _IncomparableError("the labels have changed")
-    listed = runnable(version.engines)
-    if not listed:
+    listed = runnable(version)
+    if not listed and not plan.release.device:
         raise _IncomparableError("none of the champion's engines runs on this machine")
     spec = description.input
     val = dataset.pixels(dataset["val"], spec)
-    engines = [Engine.open(version.download(one.path, scratch), plan.release.threads) for one in listed]
+    engines = [Engine.open(download_engine(version, one, scratch), plan.release.threads) for one in listed]
     return _Entrant(
         version,
         measure(open_graph(graph), spec, dataset, "val", val).score.value,
         [(engine, measure(engine.run, spec, dataset, "val", val).score.value) for engine in engines],
     )
+
+
+def _on_device(entrant: _Entrant, sitting: int | None, device: str) -> Contender | None:
+    """With its fastest engine there that is verified, and that did not fail there."""
+    version = entrant.version
+    verified = {(engine.target, engine.precision) for engine in version.engines if engine.status == "verified"}
+    usable = [
+        one
+        for one in version.measurements
+        if one.is_from(device) and one.verdict != "failed the gate" and (one.target, one.precision) in verified
+    ]
+    if not usable:
+        return None
+    fastest = min(usable, key=lambda one: one.latency.ms)
+    # A device's images are not today's validation, so only its drop against FP32 carries over.
+    here: dict[tuple[str, str], float] = {
+        (engine.manifest.target, engine.manifest.precision): accuracy for engine, accuracy in entrant.engines
+    }
+    accuracy = here.get((fastest.target, fastest.precision), entrant.fp32_accuracy - max(0, fastest.drop or 0))
+    return Contender(version.number, accuracy, entrant.fp32_accuracy, fastest.latency, version.number == sitting)
+
+
+def _unmeasured(
+    entrants: dict[int, _Entrant], contenders: list[Contender], sitting: int | None, plan: RegisterPlan
+) -> str | None:
+    """The sitting champion needs figures, and so does one of its rivals."""
+    measured = {one.version for one in contenders}
+    rivals = entrants.keys() - {sitting}
+    if (sitting not in entrants or sitting in measured) and (rivals & measured or not rivals):
+        return None
+    missing = " and ".join(f"{plan.name}/{number}" for number in sorted(entrants.keys() - measured))
+    cure = "Run `edgekiln bench --record` there, then `dvc repro` here"
+    return f"{plan.release.device} has no figures for {missing}. {cure}"
 
 
 def _timed(entrants: list[_Entrant], sitting: int | None, threads: int) -> list[Contender]:

@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_json
 
 from edgekiln.files import value_hash
+from edgekiln.registry.card import CARD, MOST_CHARACTERS, model_card
 from edgekiln.registry.client import get_or_create
+from edgekiln.registry.flavor import write_flavor
 from edgekiln.registry.runs import PARENT, log_training, log_values, upload
 from edgekiln.registry.versions import (
+    DROP_TAG,
+    ENGINES_FOLDER,
     ENGINES_TAG,
     GRAPH_FOLDER,
     HASH_TAG,
@@ -22,8 +26,9 @@ from edgekiln.registry.versions import (
     Version,
 )
 from edgekiln.release.outputs import ModelFolder, read_training
-from edgekiln.runtime.bundle import install_bundle, write_manifest
+from edgekiln.runtime.bundle import copy_bundle, write_manifest
 from edgekiln.runtime.manifest import Manifest
+from edgekiln.settings.plans import RegisterPlan
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -32,23 +37,25 @@ if TYPE_CHECKING:
 
 def bundle_hash(name: str, model: ModelFolder, targets: list[str]) -> str:
     """Timings and lineage stay out of it, so the same engines are the same version."""
-    engines = sorted((m.target, m.precision, sorted(m.checksums.items())) for m in model.bundles(targets).values())
+    engines = sorted(
+        (m.target, m.precision, sorted(m.checksums.items()), m.unknown_below, m.model_dump_json(include={"alarms"}))
+        for m in model.bundles(targets).values()
+    )
     training = read_training(model.train)
     return value_hash([name, training.model, training.data_hash, engines])
 
 
 def publish(
     client: MlflowClient,
-    name: str,
+    plan: RegisterPlan,
     model: ModelFolder,
-    targets: list[str],
     pipeline: Run,
     lineage: dict[str, Any],
     snapshot: Path,
 ) -> Version:
-    bundles = model.bundles(targets)
+    name, bundles = plan.name, model.bundles(plan.targets)
     run = _log_model(client, model, list(bundles.values()), pipeline, lineage)
-    digest = bundle_hash(name, model, targets)
+    digest = bundle_hash(name, model, plan.targets)
     get_or_create(lambda: client.get_registered_model(name), lambda: client.create_registered_model(name))
     for entity in client.search_model_versions(f"tags.{HASH_TAG} = '{digest}'"):
         if entity.name == name:
@@ -56,13 +63,16 @@ def publish(
 
     training = read_training(model.train)
     lineage = training.model_dump(exclude={"key", "model"}) | lineage | {"mlflow_run": run.info.run_id}
+    card = model_card(name, training, model.scores(), list(bundles.values()))
     with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, CARD).write_text(card, "utf-8")
+        write_flavor(Path(scratch), ENGINES_FOLDER, {manifest.target for manifest in bundles.values()})
         shutil.copytree(model.export, Path(scratch, GRAPH_FOLDER))
         shutil.copytree(model.train, Path(scratch, TRAINING_FOLDER))
         shutil.copytree(snapshot, Path(scratch, PROJECT_FOLDER))
         for bundle, manifest in bundles.items():
             copy = Path(scratch, _listed(manifest).path)
-            install_bundle(bundle, copy)
+            copy_bundle(bundle, copy)
             libraries = training.libraries | manifest.lineage["libraries"]
             write_manifest(copy, manifest.model_copy(update={"lineage": lineage | {"libraries": libraries}}))
         source = upload(client, run, Path(scratch), f"versions/{digest[:16]}")
@@ -70,10 +80,12 @@ def publish(
     tags = {
         HASH_TAG: digest,
         ENGINES_TAG: to_json([_listed(manifest) for manifest in bundles.values()]).decode(),
+        DROP_TAG: str(plan.release.max_accuracy_drop),
         "model": training.model,
         "data_hash": training.data_hash,
     }
-    return Version(client, client.create_model_version(name, source, run.info.run_id, tags))
+    entity = client.create_model_version(name, source, run.info.run_id, tags, description=card[:MOST_CHARACTERS])
+    return Version(client, entity)
 
 
 def _listed(manifest: Manifest) -> Listed:

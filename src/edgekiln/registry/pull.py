@@ -1,113 +1,147 @@
 """From a registry address to a bundle on this machine."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from edgekiln.errors import BundleError, RegistryError
+from edgekiln.errors import BundleError, RegistryError, UnreachableError
 from edgekiln.files import value_hash
 from edgekiln.progress import note
 from edgekiln.registry.client import connect_to_versions
-from edgekiln.registry.versions import Listed, Version, resolve
+from edgekiln.registry.location import existing_uri, without_credentials
+from edgekiln.registry.versions import Listed, Version, parse_address, resolve
 from edgekiln.runtime.backends import BACKENDS, backend
-from edgekiln.runtime.bundle import MANIFEST, install_bundle, read_bundle
+from edgekiln.runtime.bundle import copy_bundle, read_bundle, write_manifest
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import Manifest
+from edgekiln.runtime.swap import install_bundle, read_steadily
+from edgekiln.runtime.timing import processor
 from edgekiln.tables import require
 
 
-def _obstacle(engine: Listed) -> str | None:
+def obstacle(engine: Listed) -> str | None:
     if engine.target not in BACKENDS:
         return f"this release does not know {engine.target}. Upgrade edgekiln."
     return backend(engine.target).obstacle()
 
 
-def _verified(engines: list[Listed]) -> list[Listed]:
-    return sorted((engine for engine in engines if engine.status == "verified"), key=lambda engine: engine.ms or 0)
+def _verified(version: Version) -> list[Listed]:
+    """Fastest first: by what was measured on hardware like this, and then by the build machine."""
+    here = {(one.target, one.precision): one for one in version.measurements if one.latency.hardware == processor()}
+    ranked = []
+    for engine in version.engines:
+        measured = here.get((engine.target, engine.precision))
+        if engine.status == "verified" and not (measured and measured.verdict == "failed the gate"):
+            ms = measured.latency.ms if measured else engine.ms
+            ranked.append(((not measured, ms or float("inf")), engine.model_copy(update={"ms": ms})))
+    return [engine for _, engine in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def runnable(engines: list[Listed]) -> list[Listed]:
+def runnable(version: Version) -> list[Listed]:
     """The verified engines that this machine has the runtime for, fastest first."""
-    return [engine for engine in _verified(engines) if not _obstacle(engine)]
+    return [engine for engine in _verified(version) if not obstacle(engine)]
 
 
 def pull(address: str, folder: Path, target: str | None = None, precision: str | None = None) -> tuple[str, Manifest]:
     """Returns the version's address, and the manifest of what is now in `folder`."""
-    with connect_to_versions() as client:
-        version = resolve(client, address)
-        return str(version), _fetch(version, folder, target, precision)
+    cache = _cache_for(address, target, precision)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with connect_to_versions() as client:
+                version = resolve(client, address)
+                bundle = _fetch(version, _choices(version, target, precision), Path(scratch))
+            with suppress(OSError):  # A device's home may be read-only.
+                install_bundle(bundle, cache)
+        except UnreachableError as error:
+            _fall_back(cache, error)
+            read_steadily(cache, lambda cached: copy_bundle(cached, Path(scratch, "cached")))
+            bundle = Path(scratch, "cached")
+        manifest = install_bundle(bundle, folder)
+    return manifest.lineage["version"], manifest
 
 
 def pull_to_cache(address: str) -> Path:
-    with connect_to_versions() as client:
-        version = resolve(client, address)
-        key = [version.entity.source, version.number, runnable(version.engines)]
-        folder = user_cache_path("edgekiln") / "bundles" / value_hash(key)[:24]
+    cache = _cache_for(address, None, None)
+    try:
+        with connect_to_versions() as client, tempfile.TemporaryDirectory() as scratch:
+            version = resolve(client, address)
+            choices, cached = _choices(version, None, None), _cached(cache)
+            if not (cached and cached.lineage["pulled"] == _identity(version, choices)):
+                install_bundle(_fetch(version, choices, Path(scratch)), cache)
+    except UnreachableError as error:
+        _fall_back(cache, error)
+    return cache
+
+
+def _cache_for(address: str, target: str | None, precision: str | None) -> Path:
+    """One bundle for each way of asking, so the cache does not grow with each new champion."""
+    key = [without_credentials(existing_uri()), parse_address(address), target, precision]
+    return user_cache_path("edgekiln") / "bundles" / value_hash(key)[:24]
+
+
+def _cached(cache: Path) -> Manifest | None:
+    try:
+        return read_steadily(cache, read_bundle)
+    except BundleError:
+        return None
+
+
+def _fall_back(cache: Path, error: UnreachableError) -> None:
+    if not (cached := _cached(cache)):
+        raise error
+    note(f"warning: the registry cannot be reached, so this is {cached.lineage['version']}, from the last pull.")
+
+
+def _identity(version: Version, choices: list[Listed]) -> str:
+    return value_hash([version.entity.source, version.number, [(one.path, one.status) for one in choices]])[:16]
+
+
+def download_engine(version: Version, engine: Listed, scratch: Path) -> Path:
+    """Checked, and made fit for this device."""
+    bundle = version.download(engine.path, scratch)
+    try:
+        read_bundle(bundle)
+    except BundleError as error:
+        raise RegistryError(
+            f"{version}: the registry's copy of {engine.path} is damaged. Pull another version or target."
+        ) from error
+    return bundle
+
+
+def _fetch(version: Version, choices: list[Listed], scratch: Path) -> Path:
+    """The first of `choices` that computes rightly here."""
+    for engine in choices:
         try:
-            read_bundle(folder)
-        except BundleError:
-            _fetch(version, folder, None, None)
-        return folder
-
-
-@contextmanager
-def open_all(source: str, threads: int) -> Iterator[list[Engine]]:
-    """The bundle in a folder, or each engine of a version that runs here."""
-    if (Path(source) / MANIFEST).exists():
-        yield [Engine.open(source, threads)]
-        return
-    with connect_to_versions() as client, tempfile.TemporaryDirectory() as scratch:
-        version = resolve(client, source)
-        yield [Engine.open(version.download(one.path, Path(scratch)), threads) for one in _choices(version, None, None)]
-
-
-def _fetch(version: Version, folder: Path, target: str | None, precision: str | None) -> Manifest:
-    *preferred, last = _choices(version, target, precision)
-    for engine in preferred:
-        try:
-            return _install(version, engine, folder)
-        except _WrongHereError as error:
-            note(f"warning: passing over {engine.target} {engine.precision}: {error}")
-    return _install(version, last, folder)
-
-
-class _WrongHereError(BundleError):
-    pass
-
-
-def _install(version: Version, engine: Listed, folder: Path) -> Manifest:
-    with tempfile.TemporaryDirectory() as scratch:
-        bundle = version.download(engine.path, Path(scratch))
-        try:
-            read_bundle(bundle)
-        except BundleError as error:
-            raise RegistryError(
-                f"{version}: the registry's copy of {engine.path} is damaged. Pull another version or target."
-            ) from error
-        if not _obstacle(engine):
-            try:
+            bundle = download_engine(version, engine, scratch)
+            if not obstacle(engine):
                 Engine.open(bundle, threads=1)
-            except BundleError as error:
-                raise _WrongHereError(str(error).replace(str(bundle), str(version))) from error
-        return install_bundle(bundle, folder)
+            break
+        except BundleError as error:
+            fault = str(error).replace(str(scratch / engine.path), str(version))
+            if engine is choices[-1]:
+                raise BundleError(fault) from error
+            note(f"warning: passing over {engine.target} {engine.precision}: {fault}")
+    manifest = read_bundle(bundle)
+    lineage = manifest.lineage | {"version": str(version), "pulled": _identity(version, choices)}
+    write_manifest(bundle, manifest.model_copy(update={"status": engine.status, "lineage": lineage}))
+    return bundle
 
 
 def _choices(version: Version, target: str | None, precision: str | None) -> list[Listed]:
-    engines = [engine for engine in version.engines if precision in (None, engine.precision)]
+    verified = [engine for engine in _verified(version) if precision in (None, engine.precision)]
     if target:
         require(BACKENDS, "target", target)
         # A target that is named may be for another machine. Its engines are listed most exact first.
-        choices = [engine for engine in engines if engine.target == target][:1]
+        others = [engine for engine in version.engines if precision in (None, engine.precision)]
+        choices = [engine for engine in [*verified, *others] if engine.target == target][:1]
     else:
-        choices = runnable(engines)
-        fastest = next(iter(_verified(engines)), None)
-        if choices and fastest and fastest != choices[0]:
+        choices = [engine for engine in verified if not obstacle(engine)]
+        if choices and (fastest := verified[0]) != choices[0] and fastest.ms and choices[0].ms:
             note(
                 f"note: {fastest.target} {fastest.precision} was faster ({fastest.ms:.3g} ms against "
-                f"{choices[0].ms:.3g} ms), but {_obstacle(fastest)}"
+                f"{choices[0].ms:.3g} ms), but {obstacle(fastest)}"
             )
     if not choices:
         has = ", ".join(f"{engine.target} {engine.precision} ({engine.status})" for engine in version.engines)

@@ -12,8 +12,11 @@ from pydantic import TypeAdapter
 
 from edgekiln.errors import RegistryError, one_line, suggest
 from edgekiln.registry.client import if_present, registry_uri
+from edgekiln.registry.history import history, previous_champion, record_promotion
 from edgekiln.registry.location import relocated
+from edgekiln.registry.measurements import Measurement, measurements_in
 from edgekiln.runtime.manifest import Record
+from edgekiln.settings.schema import Release
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -24,9 +27,11 @@ CHALLENGER = "challenger"
 
 HASH_TAG = "bundle_hash"
 ENGINES_TAG = "engines"
+DROP_TAG = "max_accuracy_drop"
 ROLLBACK_TAG = "rolled_back_to"
 SEEN_FILE = "trained_on.json"
 """In the project folder: the hashes of the training images."""
+ENGINES_FOLDER = "engines"
 GRAPH_FOLDER = "graph"
 TRAINING_FOLDER = "training"
 PROJECT_FOLDER = "project"
@@ -42,7 +47,7 @@ class Listed(Record):
 
     @property
     def path(self) -> str:
-        return f"engines/{self.target}-{self.precision}"
+        return f"{ENGINES_FOLDER}/{self.target}-{self.precision}"
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,27 @@ class Version:
     def engines(self) -> list[Listed]:
         if ENGINES_TAG not in self.entity.tags:
             raise RegistryError(f"{self} was not registered by edgekiln, and has no engines. Name another version.")
-        return TypeAdapter(list[Listed]).validate_json(self.entity.tags[ENGINES_TAG])
+        passed = {(one.target, one.precision) for one in self.measurements if one.verdict == "verified"}
+        return [
+            engine.model_copy(update={"status": "verified"}) if (engine.target, engine.precision) in passed else engine
+            for engine in TypeAdapter(list[Listed]).validate_json(self.entity.tags[ENGINES_TAG])
+        ]
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return measurements_in(self.entity.tags)
+
+    @property
+    def max_accuracy_drop(self) -> float:
+        return Release(max_accuracy_drop=self.entity.tags.get(DROP_TAG)).max_accuracy_drop
+
+    def record(self, measurement: Measurement) -> None:
+        """Timing alone leaves the device's earlier verdict as it was."""
+        earlier = next((one for one in self.measurements if one.tag == measurement.tag), None)
+        if earlier and earlier.verdict and not measurement.verdict:
+            measurement = earlier.model_copy(update={"latency": measurement.latency})
+        name = self.entity.name
+        self.client.set_model_version_tag(name, str(self.number), measurement.tag, measurement.model_dump_json())
 
     def download(self, path: str, into: Path) -> Path:
         from mlflow.artifacts import download_artifacts
@@ -76,36 +101,63 @@ class Version:
                 f"cannot fetch {path} of {self} ({one_line(error, 200)}). Check the registry's artifact store."
             ) from error
 
-    def set_alias(self, alias: str) -> None:
+    def challenge(self) -> None:
+        self.client.set_registered_model_alias(self.entity.name, CHALLENGER, str(self.number))
+
+    def crown(self, reason: str, undoes: bool = False) -> None:
         name = self.entity.name
-        self.client.set_registered_model_alias(name, alias, str(self.number))
-        if alias == CHAMPION and aliases(self.client, name).get(CHALLENGER, math.inf) <= self.number:
+        before = aliases(self.client, name)
+        self.client.set_registered_model_alias(name, CHAMPION, str(self.number))
+        if before.get(CHAMPION) != self.number:
+            change = {"version": self.number, "replaced": before.get(CHAMPION), "reason": reason, "undoes": undoes}
+            record_promotion(self.client, name, **change)
+        if before.get(CHALLENGER, math.inf) <= self.number:
             self.client.delete_registered_model_alias(name, CHALLENGER)
 
-    def promote(self) -> None:
-        """By hand. Going back to an older version holds until the next promotion."""
-        back = self.number < aliases(self.client, self.entity.name).get(CHAMPION, 0)
+    def promote(self, undoes: bool = False) -> None:
+        """By hand. Going back holds until the next promotion."""
+        back = undoes or self.number < aliases(self.client, self.entity.name).get(CHAMPION, 0)
         self.client.set_registered_model_tag(self.entity.name, ROLLBACK_TAG, self.number if back else "")
-        self.set_alias(CHAMPION)
+        self.crown("rolled back" if back else "promoted by hand", undoes)
+
+
+def roll_back(client: MlflowClient, address: str) -> Version:
+    name = known_model(client, address)
+    if name != address.removeprefix("models:/"):
+        raise RegistryError(f"--rollback finds the version itself. Give the name alone, or promote {address}.")
+    if (number := previous_champion(history(client, name))) is None:
+        raise RegistryError(f'"{name}" has no earlier champion on record. Name a version: {name}/VERSION.')
+    version = resolve(client, f"{name}/{number}")
+    version.promote(undoes=True)
+    return version
+
+
+def known_model(client: MlflowClient, address: str) -> str:
+    name, _, _ = parse_address(address)
+    if if_present(lambda: client.get_registered_model(name)) is None:
+        known = [model.name for model in client.search_registered_models(max_results=100)]
+        cure = suggest(name, known) if known else "Register one with `dvc repro`."
+        raise RegistryError(f'the registry has no model "{name}". {cure}')
+    return name
 
 
 def aliases(client: MlflowClient, name: str) -> dict[str, int]:
     return {alias: int(number) for alias, number in client.get_registered_model(name).aliases.items()}
 
 
-def resolve(client: MlflowClient, address: str, default_alias: str = CHAMPION) -> Version:
-    """`address` is NAME, NAME@ALIAS or NAME/VERSION."""
+def parse_address(address: str, default_alias: str = CHAMPION) -> tuple[str, str, int | None]:
+    """NAME, NAME@ALIAS or NAME/VERSION, as the name, the alias and the number."""
     parts = re.fullmatch(r"(?:models:/)?([^@/]+)(?:@([^@/]+)|/(\d+))?", address)
     if not parts:
         raise RegistryError(f'"{address}" is not a model\'s address. Write NAME, NAME@ALIAS or NAME/VERSION.')
-    name, alias, number = parts.groups()
-    if if_present(lambda: client.get_registered_model(name)) is None:
-        known = [model.name for model in client.search_registered_models(max_results=100)]
-        cure = suggest(name, known) if known else "Register one with `dvc repro`."
-        raise RegistryError(f'the registry has no model "{name}". {cure}')
+    return parts[1], parts[2] or default_alias, int(parts[3]) if parts[3] else None
+
+
+def resolve(client: MlflowClient, address: str, default_alias: str = CHAMPION) -> Version:
+    name, (_, alias, number) = known_model(client, address), parse_address(address, default_alias)
     if number is None:
         named = aliases(client, name)
-        number = named.get(alias := alias or default_alias)
+        number = named.get(alias)
         if number is None:
             others = f"Its aliases are {', '.join(sorted(named))}; use one" if named else f"Use {name}/VERSION"
             raise RegistryError(f'"{name}" has no alias "{alias}". {others}, or set one with `edgekiln promote`.')

@@ -42,6 +42,10 @@ def _fastest(contenders: list[Contender]) -> list[Contender]:
 
 
 def explain(release: Release) -> str:
+    return _rule(release) + (f", as timed on {release.device}" if release.device else "")
+
+
+def _rule(release: Release) -> str:
     if release.latency_budget_ms is not None:
         return f"the most accurate inside {release.latency_budget_ms:g} ms"
     return f"the fastest within {100 * release.max_accuracy_drop:g} point(s) of the best FP32 graph on validation"

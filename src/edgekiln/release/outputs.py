@@ -7,10 +7,16 @@ from typing import Any, Literal
 
 from pydantic import Field, TypeAdapter
 
+from edgekiln.files import write_csv, write_json
 from edgekiln.runtime.bundle import read_manifest
 from edgekiln.runtime.manifest import Latency, Manifest, Record, Score
+from edgekiln.settings.schema import Recipe
 
 WEIGHTS = "weights.safetensors"
+ADOPTED = "graph.onnx"
+"""The one tensor in the weights of a graph that was trained elsewhere: its bytes."""
+SKIPPED = "skipped"
+"""Stands in the place of a graph whose recipe was ruled out, and says why."""
 TRAINING = "training.json"
 CURVES = "curves.csv"
 SEARCH = "search.csv"
@@ -18,6 +24,26 @@ METRICS = "metrics.json"
 VAL_SCORES = "val_scores.npy"
 RECEIPT = "receipt.json"
 TRIALS = "trials.json"
+
+
+class Scouted(Record):
+    """An architecture at one size, before any training."""
+
+    architecture: str
+    input_size: tuple[int, int]
+    ms: float | None = None
+    engine: str | None = None
+    outcome: Literal["fits", "too slow", "a larger input fits"]
+    val_score: float | None = None
+    val_loss: float | None = None
+    """Of a short probe."""
+    chosen: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.architecture} at {self.input_size[0]} x {self.input_size[1]} px"
+
+    def applied_to(self, recipe: Recipe) -> Recipe:
+        return recipe.model_copy(update={"architecture": self.architecture, "input_size": self.input_size})
 
 
 class Training(Record):
@@ -34,6 +60,9 @@ class Training(Record):
     device: str
     schedule: dict[str, Any] = Field(default_factory=dict)
     """What probes, clocks and validation chose. With it, the seed and the machine fix the weights."""
+    scouted: list[Scouted] = Field(default_factory=list)
+    skipped: str | None = None
+    """Why it did not train."""
 
 
 class Trial(Record):
@@ -41,7 +70,7 @@ class Trial(Record):
 
     target: str
     name: str
-    status: Literal["verified", "built", "unavailable", "failed the gate", "slower"]
+    status: Literal["verified", "built", "unavailable", "failed the gate", "too large", "slower"]
     reason: str | None = None
     val: Score | None = None
     latency: Latency | None = None
@@ -93,6 +122,12 @@ class ModelFolder:
     def bundles(self, targets: list[str]) -> dict[Path, Manifest]:
         folders = (self.path / "engines" / trial.target / trial.name for trial in self.trials(targets) if trial.kept)
         return {folder: read_manifest(folder) for folder in folders}
+
+
+def begin_training(folder: Path, record: Training) -> None:
+    write_json(folder / TRAINING, record)
+    for file in (CURVES, SEARCH):
+        write_csv(folder / file, [])
 
 
 def read_training(folder: Path) -> Training:

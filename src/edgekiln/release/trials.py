@@ -1,6 +1,7 @@
 """One target's candidates: built, gated from the stored files, timed, and the fastest kept."""
 
 import shutil
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +13,17 @@ import numpy as np
 from edgekiln.data.dataset import Dataset
 from edgekiln.errors import one_line
 from edgekiln.progress import note
+from edgekiln.release.decisions import check_alarms, fit_decisions, measure_alarms
 from edgekiln.release.gate import objection, too_few_labels
 from edgekiln.release.graph import open_graph
 from edgekiln.release.outputs import Trial
-from edgekiln.release.scoring import measure, run_over
+from edgekiln.release.scoring import run_over
 from edgekiln.runtime import replay
 from edgekiln.runtime.backends import GRAPH_FILE, backend
-from edgekiln.runtime.bundle import REPLAY, checksums, write_manifest
+from edgekiln.runtime.bundle import MANIFEST, REPLAY, checksums, write_manifest
 from edgekiln.runtime.engine import Engine
-from edgekiln.runtime.manifest import Description, Manifest
+from edgekiln.runtime.manifest import FORMAT, Description, Manifest
+from edgekiln.runtime.results import ranking
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import OptimizePlan
 from edgekiln.targets import Candidate, Ladder
@@ -40,7 +43,8 @@ class Contest:
     def __post_init__(self) -> None:
         self._task = task_for(self.dataset.prepared)
         self._reference = self._task.measure(self.reference, self.dataset["val"])
-        self._thresholds: dict[str, list[float] | None] = {}
+        self._scores: dict[str, np.ndarray] = {}
+        check_alarms(self.plan.min_recall, self.dataset)
 
     def run(self, ladders: list[Ladder]) -> list[Trial]:
         """Leaves a bundle in `folder` for each trial that is kept."""
@@ -65,7 +69,7 @@ class Contest:
         for candidate in ladder:
             trial = self._try(candidate)
             yield trial
-            if trial.kept:
+            if trial.kept or trial.status == "too large":
                 return
 
     def _trial(self, candidate: Candidate, **fields: Any) -> Trial:
@@ -80,11 +84,12 @@ class Contest:
             raise  # A full disk is no verdict on the candidate.
         except Exception as error:  # A builder that cannot do one precision must not cost the others.
             return self._trial(candidate, status="unavailable", reason=one_line(error))
+        if (limit := self.plan.max_size_mb) and (size := _zipped_bytes(bundle) / 1e6) > limit:
+            return self._trial(candidate, status="too large", reason=f"{size:.3g} MB zipped; {limit:g} allowed")
         if engine is None:
             return self._trial(candidate, status="built", reason=self._obstacle)
-        scores = run_over(engine.run, self._val, len(self._val), "val")
+        scores = self._scores[candidate.name] = run_over(engine.run, self._val, len(self._val), "val")
         outcome = self._task.measure(scores, self.dataset["val"])
-        self._thresholds[candidate.name] = self._task.thresholds(scores, self.dataset["val"])
         reason = objection(outcome, self._reference, self.plan.max_accuracy_drop)
         status = "failed the gate" if reason else "verified"
         return self._trial(candidate, status=status, reason=reason, val=outcome.score)
@@ -96,7 +101,6 @@ class Contest:
         # An engine that cannot run here is expected to compute what its typed graph does.
         run = open_graph(bundle) if self._obstacle else backend(self.plan.target).open_runner(bundle, options, 1)
         replay.record(bundle, run, self.description.input)
-        engine_files = [path for path in bundle.rglob("*") if path.is_file() and path.name not in (GRAPH_FILE, REPLAY)]
         manifest = Manifest.model_validate(
             {
                 **dict(self.description),
@@ -104,9 +108,10 @@ class Contest:
                 "target": self.plan.target,
                 "precision": candidate.precision,
                 "options": options,
-                "thresholds": self._task.thresholds(self.reference, self.dataset["val"]),
+                **fit_decisions(self.reference, self.dataset, self.plan),
+                "format": FORMAT if self.plan.min_recall else 1,
                 "status": "built",
-                "size_bytes": sum(path.stat().st_size for path in engine_files or [bundle / GRAPH_FILE]),
+                "size_bytes": sum(path.stat().st_size for path in _engine_files(bundle)),
                 "checksums": checksums(bundle),
                 "lineage": {"libraries": self.plan.libraries},
             }
@@ -136,8 +141,23 @@ class Contest:
         """Test is read only now, when the choice is made."""
         bundle = self.folder / trial.name
         engine = Engine.open(bundle)
-        test = measure(engine.run, self.description.input, self.dataset, "test")
-        verdict = {"status": "verified", "metrics": {"val": trial.val, "test": test.score}, "latency": trial.latency}
-        write_manifest(
-            bundle, engine.manifest.model_copy(update=verdict | {"thresholds": self._thresholds[trial.name]})
-        )
+        val, samples = self._scores[trial.name], self.dataset["test"]
+        manifest = engine.manifest.model_copy(update=fit_decisions(val, self.dataset, self.plan))
+        test = run_over(engine.run, self.dataset.decoded(samples, manifest.input), len(samples), "test")
+        verdict = {
+            "status": "verified",
+            "metrics": {"val": trial.val, "test": self._task.measure(ranking(test, manifest), samples).score},
+            "alarms": measure_alarms(manifest, {"val": val, "test": test}, self.dataset),
+            "latency": trial.latency,
+        }
+        write_manifest(bundle, manifest.model_copy(update=verdict))
+
+
+def _engine_files(bundle: Path) -> list[Path]:
+    others = (GRAPH_FILE, MANIFEST, REPLAY)
+    return [path for path in bundle.rglob("*") if path.is_file() and path.name not in others] or [bundle / GRAPH_FILE]
+
+
+def _zipped_bytes(bundle: Path) -> int:
+    """As an app store or a web server would send the engine."""
+    return sum(len(zlib.compress(path.read_bytes())) for path in _engine_files(bundle))

@@ -28,6 +28,7 @@ class ModelSummary:
 class Summary:
     receipt: Receipt
     models: list[ModelSummary]
+    skipped: list[Training]
 
     @property
     def engines(self) -> list[Manifest]:
@@ -58,15 +59,41 @@ class Summary:
                 rows.append([model.training.model, target, "-", "-", "-", "-", "unavailable"])
         return rows
 
+    def front(self) -> list[Manifest]:
+        """Fastest first: the engines that no other beats in both latency and validation score."""
+        timed = [(e.latency.ms, -e.metrics["val"].value, place) for place, e in enumerate(self.engines) if e.latency]
+        front: list[Manifest] = []
+        for _, score, place in sorted(timed):
+            if not front or -score > front[-1].metrics["val"].value:
+                front.append(self.engines[place])
+        return front
+
+    def scouted(self) -> list[list[str]]:
+        return [
+            [
+                training.model,
+                str(row),
+                f"{row.ms:.3g} ms, {row.engine}" if row.ms else "-",
+                "-" if row.val_score is None else f"{row.val_score:.1%}, loss {row.val_loss:.3f}",
+                row.outcome + ", trained" * row.chosen,
+            ]
+            for training in [*(model.training for model in self.models), *self.skipped]
+            for row in training.scouted
+        ]
+
     def notes(self) -> list[str]:
         """How the figures were taken, and why some are missing."""
         notes = [
-            f"Latency: one image, {latency.threads} thread(s), {latency.hardware}. In brackets: the 95% interval."
+            f"Latency: {latency}. In brackets: the 95% interval."
             for engine in self.engines
             if (latency := engine.latency)
         ]
+        notes += [line for engine in self.engines for line in engine.remarks()]
         trials = (trial for model in self.models for trial in model.trials)
-        notes += [f"{t.target}, {t.status}: {t.reason}" for t in trials if t.status in ("built", "unavailable")]
+        unranked = ("built", "unavailable", "too large")
+        notes += [f"{t.target}, {t.status}: {t.reason}" for t in trials if t.status in unranked]
+        notes += [f"{training.model}, skipped: {training.skipped}." for training in self.skipped]
+        notes += [f"{m.training.model} is {row}." for m in self.models for row in m.training.scouted if row.chosen]
         return list(dict.fromkeys(notes))
 
     def metrics(self) -> dict[str, dict[str, float]]:
@@ -92,4 +119,6 @@ def summarise(models: Path, registered: Path) -> Summary:
             trials=folder.trials(receipt.targets),
         )
 
-    return Summary(receipt, [one(name) for name in receipt.models])
+    trainings = {name: read_training(ModelFolder(models / name).train) for name in receipt.models}
+    skipped = [training for training in trainings.values() if training.skipped]
+    return Summary(receipt, [one(name) for name, training in trainings.items() if not training.skipped], skipped)

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from edgekiln.errors import BundleError
-from edgekiln.files import file_hash, whole_file, write_json
+from edgekiln.files import file_hash, write_json
 from edgekiln.runtime.manifest import FORMAT, Manifest
 
 MANIFEST = "manifest.json"
@@ -51,26 +51,7 @@ def checksums(folder: Path) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): file_hash(path) for path in files}
 
 
-def install_bundle(source: Path, folder: Path) -> Manifest:
-    """Copy a checked bundle into `folder`, manifest last. Files that belong to no bundle are left alone."""
-    manifest = read_bundle(source)
-    try:
-        replaceable = set(read_manifest(folder).checksums)
-    except BundleError:
-        replaceable = set()
-        _refuse_to_overwrite(folder, manifest)
-    for name in [*manifest.checksums, MANIFEST]:
-        with whole_file(folder / name) as scratch:
-            shutil.copyfile(source / name, scratch)
-    for name in replaceable - set(manifest.checksums):
-        (folder / name).unlink(missing_ok=True)
-    return manifest
-
-
-def _refuse_to_overwrite(folder: Path, manifest: Manifest) -> None:
-    """Without a readable manifest, a folder is ours only if it holds the replay file that every bundle has."""
-    if (folder / REPLAY).exists():
-        return
-    for name in [*manifest.checksums, MANIFEST]:
-        if (folder / name).exists() and file_hash(folder / name) != manifest.checksums.get(name):
-            raise BundleError(f"{folder / name}: exists and is not part of a bundle. Pull into another folder.")
+def copy_bundle(source: Path, folder: Path) -> None:
+    for name in [*read_bundle(source).checksums, MANIFEST]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, folder / name)

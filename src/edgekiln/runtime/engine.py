@@ -14,8 +14,8 @@ from edgekiln.runtime.images import Picture, decode
 from edgekiln.runtime.manifest import Manifest
 from edgekiln.runtime.parallel import map_ahead
 from edgekiln.runtime.replay import replay
-from edgekiln.runtime.results import RESULTS, Classification
-from edgekiln.tables import lookup
+from edgekiln.runtime.results import Classification, result_type
+from edgekiln.runtime.swap import read_steadily
 
 
 class Engine:
@@ -24,13 +24,16 @@ class Engine:
         self.run = run
         """The bare engine: uint8 (batch, height, width, 3) to scores."""
         self._threads = threads
-        self._result: type[Classification] = lookup(RESULTS, "task", manifest.task)
+        self._result = result_type(manifest)
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str], threads: int | None = None) -> "Engine":
         if threads is not None and threads < 1:
             raise SettingsError(f"threads is {threads}. Give 1 or more, or leave it out to use every core.")
-        folder = Path(folder)
+        return read_steadily(Path(folder), lambda steady: cls._open(steady, threads))
+
+    @classmethod
+    def _open(cls, folder: Path, threads: int | None) -> "Engine":
         manifest = read_bundle(folder)
         device_side = backend(manifest.target)
         if obstacle := device_side.obstacle():
@@ -55,17 +58,17 @@ class Engine:
     def input_size(self) -> tuple[int, int]:
         return self.manifest.input.height, self.manifest.input.width
 
-    def predict(self, pictures: Iterable[Picture] | Picture) -> list[Classification]:
-        """One result per picture: a path, a PIL image or a uint8 RGB array."""
+    def predict(self, pictures: Iterable[Picture] | Picture, bgr: bool = False) -> list[Classification]:
+        """One result per picture: a path, a PIL image or a uint8 array. `bgr` says that arrays are OpenCV's."""
         if isinstance(pictures, str | os.PathLike | Image.Image):
-            return [self._answer(pictures)]
+            return [self._answer(pictures, bgr)]
         if isinstance(pictures, np.ndarray) and pictures.ndim != 4:
-            return [self._answer(pictures)]
+            return [self._answer(pictures, bgr)]
         # Only files are decoded ahead: a camera loop may reuse an array's buffer, or close an image.
         if isinstance(pictures, list | tuple) and len(pictures) > 1 and all(map(_is_path, pictures)):
             decoded = map_ahead(lambda file: decode(file, self.manifest.input), pictures, self._threads)
             return [self._infer(pixels) for pixels in decoded]
-        return [self._answer(picture) for picture in pictures]
+        return [self._answer(picture, bgr) for picture in pictures]
 
     def stream(self, files: Iterable[str | os.PathLike[str]]) -> Iterator[Classification | ImageError]:
         """Results in order, as they come, with an error in place of each unreadable file."""
@@ -78,7 +81,9 @@ class Engine:
         except ImageError as error:
             return error
 
-    def _answer(self, picture: Picture) -> Classification:
+    def _answer(self, picture: Picture, bgr: bool) -> Classification:
+        if bgr and isinstance(picture, np.ndarray) and picture.shape[2:] in ((3,), (4,)):
+            picture = np.dstack([picture[..., channel] for channel in (2, 1, 0, 3)[: picture.shape[2]]])
         return self._infer(decode(picture, self.manifest.input))
 
     def _infer(self, pixels: np.ndarray) -> Classification:

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-FORMAT = 1
+FORMAT = 2
+"""The newest that this release reads. Format 2 adds `alarms`, and only a bundle that has them uses it."""
 
 Fit = Literal["squash", "crop", "pad"]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -58,15 +59,42 @@ class Latency(Record):
     threads: int | None
     hardware: str
 
+    def __str__(self) -> str:
+        return f"one image, {self.threads} thread(s), {self.hardware}"
+
+
+class AlarmFigures(Record):
+    """Counts of images."""
+
+    found: int
+    present: int
+    false_alarms: int
+    absent: int
+
+    def __str__(self) -> str:
+        return f"finds {self.found} of {self.present}, with {self.false_alarms} false alarm(s) in {self.absent} others"
+
+
+class Alarm(Record):
+    """A label that is the answer from this score on, even if another scores higher."""
+
+    threshold: float
+    figures: dict[str, AlarmFigures] = {}
+    """By split."""
+
 
 class Manifest(Description):
-    format: int = FORMAT
+    format: int = 1
     model: str
     target: str
     precision: Precision
     options: dict[str, str]
     thresholds: list[float] | None = None
     """With several labels per image: the score from which each label counts as present."""
+    alarms: dict[str, Alarm] = {}
+    """By label."""
+    unknown_below: float = 0
+    """A picture whose best score is lower is unlike any class."""
     status: Literal["verified", "built"]
     metrics: dict[str, Score] = {}
     """By split. Empty until the engine has run."""
@@ -75,3 +103,14 @@ class Manifest(Description):
     checksums: dict[Annotated[str, Field(pattern=r"^\w[\w.-]*(/\w[\w.-]*)*$")], str]
     """SHA-256 by path in the bundle."""
     lineage: dict[str, Any] = {}
+
+    def remarks(self) -> list[str]:
+        """The figures that only some engines have."""
+        lines = [
+            f'on test, "{label}" from a score of {alarm.threshold:.3g} {alarm.figures["test"]}'
+            for label, alarm in self.alarms.items()
+            if alarm.figures
+        ]
+        if phone := self.metrics.get("phone_test"):
+            lines.append(f"test {phone.metric} under a phone's plain resize is {phone}")
+        return [f"{self.model}, {self.target} {self.precision}: {line}." for line in lines]

@@ -6,8 +6,24 @@ from typing import Any
 import numpy as np
 
 from edgekiln.runtime.manifest import Manifest
+from edgekiln.tables import lookup
 
 RESULTS = {"classify": "edgekiln.runtime.results:Classification", "multilabel": "edgekiln.runtime.results:Tagging"}
+
+
+def result_type(manifest: Manifest) -> "type[Classification]":
+    return lookup(RESULTS, "task", manifest.task)
+
+
+def ranking(scores: np.ndarray, manifest: Manifest) -> np.ndarray:
+    """The scores, with each label that reaches its alarm's threshold lifted above all that do not."""
+    if not manifest.alarms:
+        return scores
+    ranked = scores.astype(np.float64)
+    for label, alarm in manifest.alarms.items():
+        column = manifest.labels.index(label)
+        ranked[..., column] += 2 * (scores[..., column] >= alarm.threshold)
+    return ranked
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,11 +34,20 @@ class Classification:
 
     @property
     def label(self) -> str:
-        return self.manifest.labels[self.scores.argmax()]
+        return self.manifest.labels[ranking(self.scores, self.manifest).argmax()]
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label]
 
     @property
     def score(self) -> float:
-        return float(self.scores.max())
+        return float(self.scores[ranking(self.scores, self.manifest).argmax()])
+
+    @property
+    def unknown(self) -> bool:
+        """Whether the picture is unlike any class. `label` is then only the nearest."""
+        return bool(self.scores.max() < self.manifest.unknown_below)
 
     def top(self, k: int = 5) -> list[tuple[str, float]]:
         """The `k` likeliest labels with their scores, best first."""
@@ -31,10 +56,10 @@ class Classification:
 
     def fields(self) -> dict[str, Any]:
         """What `edgekiln predict --json` prints."""
-        return {"label": self.label, "score": self.score}
+        return {"label": self.label, "score": self.score} | ({"unknown": True} if self.unknown else {})
 
     def __str__(self) -> str:
-        return f"{self.label} {self.score:.3f}"
+        return f"{self.label} {self.score:.3f}{' (unknown)' if self.unknown else ''}"
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.fields()})"
@@ -46,7 +71,7 @@ class Tagging(Classification):
     @property
     def labels(self) -> list[str]:
         """Those that reach their thresholds, best first."""
-        present = np.flatnonzero(self.scores >= np.array(self.manifest.thresholds))
+        present = np.flatnonzero(ranking(self.scores, self.manifest) >= np.array(self.manifest.thresholds))
         return [self.manifest.labels[index] for index in sorted(present, key=lambda index: -self.scores[index])]
 
     def fields(self) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """What `plan` hands to each stage: the settings that it reads, and nothing that it does not."""
 
+from pydantic import Field
+
 from edgekiln.runtime.manifest import Record
 from edgekiln.settings.schema import Labelling, Preparation, Recipe, Release
 
@@ -21,11 +23,22 @@ class PreparePlan(Plan):
     preparation: Preparation
 
 
+class Timing(Record):
+    """For a recipe whose choices depend on how fast its engines will be."""
+
+    targets: list[str]
+    threads: int
+    budget_ms: float | None
+    may_skip: bool
+    """The first recipe trains even if it is too slow, so that a run always leaves a version."""
+
+
 class TrainPlan(Plan):
     model: str
     recipe: Recipe
     weights_hash: str | None
     """Of the starting weights, when they are a file."""
+    timing: Timing | None = None
 
 
 class TeachPlan(Plan):
@@ -35,6 +48,9 @@ class TeachPlan(Plan):
 class OptimizePlan(Plan):
     target: str
     max_accuracy_drop: float
+    max_size_mb: float | None = None
+    min_recall: dict[str, float] = Field(default_factory=dict)
+    max_unknown: float = 0
     threads: int
 
 
@@ -46,5 +62,5 @@ class RegisterPlan(Plan):
     registry: str
     """A hash of the tracking URI, which may hold a password."""
     generation: int
-    """Rises when the local database has gone, so that it is filled again."""
+    """Rises when the local database has gone, so that it is filled again; and always with a release.device."""
     experiment: bool

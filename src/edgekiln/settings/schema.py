@@ -22,6 +22,8 @@ from edgekiln.runtime.manifest import Fit, Region
 PRETRAINED = "pretrained"
 SCRATCH = "scratch"
 REGISTERED = "models:/"
+FOREIGN = "onnx"
+"""The architecture of a recipe whose weights are a finished graph."""
 
 
 def _lower(value: Any) -> Any:
@@ -34,6 +36,10 @@ def _keyword_or_path(weights: str) -> str:
 
 def _square(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _per_channel(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value,) * 3
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -69,6 +75,7 @@ def _without_password(source: str) -> str:
 
 Part = TypeVar("Part", bound="Section")
 Names = Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
+Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Word = BeforeValidator(_lower)
 Side = Annotated[int, Field(ge=16, le=2048)]
 Size = Annotated[tuple[Side, Side], BeforeValidator(_square)]
@@ -129,6 +136,7 @@ class Train(Section):
 
     weights: Annotated[str, AfterValidator(_keyword_or_path)] = PRETRAINED
     input_size: Size | None = None
+    min_input_size: Side = 96
     epochs: Annotated[int, Field(ge=1, le=10_000)] | None = None
     batch_size: Annotated[int, Field(ge=2)] | None = None
     learning_rate: PositiveFloat | None = None
@@ -141,6 +149,8 @@ class Train(Section):
     label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.1
     balance: bool = True
     ema: Annotated[float, Field(ge=0, lt=1)] = 0
+    prune: Annotated[float, Field(ge=0, le=0.9)] = 0
+    sparsity: Annotated[float, Field(ge=0, le=0.95)] = 0
     search: Annotated[int, Field(ge=1, le=1000)] = 1
     precision: Annotated[Literal["auto", "fp32", "bf16", "fp16"], Word] = "auto"
     compile: bool | None = None
@@ -152,6 +162,20 @@ class Train(Section):
 
 class Recipe(Train):
     architecture: str
+    alternatives: tuple[str, ...] = ()
+    labels: Annotated[list[Text], AfterValidator(_distinct)] | None = None
+    mean: Annotated[tuple[float, float, float], BeforeValidator(_per_channel)] | None = None
+    std: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], BeforeValidator(_per_channel)] | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_architecture(self) -> "Recipe":
+        if self.architecture == FOREIGN and not self.weights_file:
+            raise ValueError(f"architecture {FOREIGN} needs a graph. Set weights to its path.")
+        if self.architecture != FOREIGN and (self.labels or self.mean or self.std):
+            raise ValueError(f"labels, mean and std describe a graph, with architecture: {FOREIGN}. Remove them.")
+        if self.mean and max(self.mean) > 1:
+            raise ValueError("mean and std are for pixels from 0 to 1. Divide both by 255.")
+        return self
 
     @property
     def weights_file(self) -> Path | None:
@@ -159,12 +183,16 @@ class Recipe(Train):
         return None if named else Path(self.weights).expanduser()
 
     def overridden(self, train: Train) -> "Recipe":
-        return self.model_copy(update=train.model_dump(exclude_unset=True))
+        return self if self.architecture == FOREIGN else self.model_copy(update=train.model_dump(exclude_unset=True))
 
 
 class Release(Section):
     max_accuracy_drop: Annotated[float, Field(ge=0, lt=1)] = 0.01
     latency_budget_ms: PositiveFloat | None = None
+    max_size_mb: PositiveFloat | None = None
+    min_recall: dict[Text, Annotated[float, Field(gt=0, le=1)]] = {}
+    max_unknown: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    device: Text | None = None
     threads: PositiveInt = 1
     promote: Annotated[Literal["auto", "manual"], Word] = "auto"
 

@@ -8,12 +8,19 @@ from edgekiln.data.dataset import Dataset
 from edgekiln.files import whole_folder, write_csv, write_json
 from edgekiln.progress import note
 from edgekiln.release.graph import open_graph, read_description
-from edgekiln.release.outputs import METRICS, VAL_SCORES
+from edgekiln.release.outputs import METRICS, SKIPPED, VAL_SCORES
 from edgekiln.release.scoring import run_over
 from edgekiln.tasks import task_for
 
 
 def evaluate(dataset: Path, prepared: Path, graph: Path, out: Path) -> None:
+    if (graph / SKIPPED).exists():
+        # DVC insists on every output.
+        with whole_folder(out) as folder:
+            write_json(folder / METRICS, {})
+            for name in (VAL_SCORES, "val.csv", "test.csv"):
+                (folder / name).touch()
+        return
     data = Dataset.open(dataset, prepared)
     task, run, spec = task_for(data.prepared), open_graph(graph), read_description(graph).input
     scores = {

@@ -2,27 +2,37 @@
 
 from pathlib import Path
 
-from edgekiln import zoo
+import onnx
+import onnx_ir as ir
+from safetensors.numpy import load_file
+
 from edgekiln.data.dataset import Dataset
-from edgekiln.export.graph import export_graph
+from edgekiln.export.graph import export_graph, write_graph
+from edgekiln.files import whole_folder
 from edgekiln.progress import note
 from edgekiln.release.graph import to_metadata
-from edgekiln.release.outputs import WEIGHTS, read_training
+from edgekiln.release.outputs import ADOPTED, SKIPPED, WEIGHTS, read_training
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.manifest import Description
+from edgekiln.settings.schema import FOREIGN
 from edgekiln.tasks import task_for
-from edgekiln.zoo.weights import load_weights
+from edgekiln.zoo.trained import load_trained
 
 CHECK_IMAGES = 8
 
 
 def export(dataset: Path, prepared: Path, trained: Path, out: Path) -> None:
     data, training = Dataset.open(dataset, prepared), read_training(trained)
-    network = zoo.build(training.architecture, len(data.labels), size=training.input_size)
-    load_weights(network, trained / WEIGHTS)
     spec = data.prepared.input(training.input_size)
     metadata = to_metadata(Description(task=data.prepared.task, labels=data.labels, input=spec))
-    pixels = data.calibration(spec, CHECK_IMAGES)
-    activation = task_for(data.prepared).activation
-    difference = export_graph(network, training.input_size, activation, metadata, pixels, out / GRAPH_FILE)
-    note(f"{training.model}: the graph agrees with PyTorch to {difference:.1e}")
+    with whole_folder(out) as folder:
+        if training.skipped:
+            (folder / SKIPPED).write_text(training.skipped, "utf-8")
+        elif training.architecture == FOREIGN:
+            model = onnx.load_model_from_string(load_file(trained / WEIGHTS)[ADOPTED].tobytes())
+            write_graph(ir.from_proto(model), metadata, folder / GRAPH_FILE)
+        else:
+            network = load_trained(training.architecture, len(data.labels), training.input_size, trained / WEIGHTS)
+            pixels, activation = data.calibration(spec, CHECK_IMAGES), task_for(data.prepared).activation
+            difference = export_graph(network, training.input_size, activation, metadata, pixels, folder / GRAPH_FILE)
+            note(f"{training.model}: the graph agrees with PyTorch to {difference:.1e}")

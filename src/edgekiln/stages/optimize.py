@@ -1,35 +1,68 @@
 """Keeps one model's fastest engine for one target that passes the gate."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from edgekiln.data.dataset import Dataset
-from edgekiln.errors import UnavailableError
+from edgekiln.errors import one_line
 from edgekiln.files import whole_folder, write_json
 from edgekiln.progress import note
 from edgekiln.release.graph import read_description
-from edgekiln.release.outputs import TRIALS, VAL_SCORES, Trial
+from edgekiln.release.outputs import SKIPPED, TRIALS, VAL_SCORES, WEIGHTS, ModelFolder, Trial, read_training
 from edgekiln.release.trials import Contest
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.settings.plans import OptimizePlan
+from edgekiln.settings.schema import FOREIGN
 from edgekiln.targets import Source, target
+from edgekiln.tasks import task_for
 
-CALIBRATION_IMAGES = 256
+if TYPE_CHECKING:
+    from torch import nn
+
+CALIBRATION_IMAGES, TUNING_IMAGES = 256, 2400
 
 
 def optimize(
     plan: OptimizePlan, model: str, dataset: Path, prepared: Path, graph: Path, evaluation: Path, out: Path
 ) -> None:
-    data, description = Dataset.open(dataset, prepared), read_description(graph)
-    reference = np.load(evaluation / VAL_SCORES)
-    calibration = data.calibration(description.input, CALIBRATION_IMAGES)
     with whole_folder(out) as folder:
+        if (graph / SKIPPED).exists():
+            write_json(folder / TRIALS, [])
+            return
+        data, description = Dataset.open(dataset, prepared), read_description(graph)
+        contest = Contest(plan, model, description, data, np.load(evaluation / VAL_SCORES), folder)
+        source = Source(
+            graph / GRAPH_FILE,
+            data.calibration(description.input, CALIBRATION_IMAGES),
+            _scorer(graph, data),
+            partial(data.calibration, description.input, TUNING_IMAGES),
+        )
         try:
-            ladders = target(plan.target).ladders(Source(graph / GRAPH_FILE, calibration))
-            trials = Contest(plan, model, description, data, reference, folder).run(ladders)
-        except UnavailableError as error:
-            trials = [Trial(target=plan.target, name="all", status="unavailable", reason=str(error))]
+            trials = contest.run(target(plan.target).ladders(source))
+        except OSError:
+            raise  # A full disk is no verdict on the target.
+        except Exception as error:  # One target's failure must not cost the others their results.
+            trials = [Trial(target=plan.target, name="all", status="unavailable", reason=one_line(error))]
         write_json(folder / TRIALS, trials)
     for trial in trials:
         note(f"  {trial}")
+
+
+def _scorer(graph: Path, data: Dataset) -> "Callable[[], nn.Module] | None":
+    """From the weights that lie beside the graph."""
+    trained = ModelFolder(graph.parent).train
+    if not (trained / WEIGHTS).exists() or (training := read_training(trained)).architecture == FOREIGN:
+        return None
+
+    def build() -> "nn.Module":
+        from edgekiln.export.graph import Scorer
+        from edgekiln.zoo.trained import load_trained
+
+        network = load_trained(training.architecture, len(data.labels), training.input_size, trained / WEIGHTS)
+        return Scorer(network, task_for(data.prepared).activation).eval()
+
+    return build

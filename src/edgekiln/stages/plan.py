@@ -11,8 +11,17 @@ from edgekiln.progress import note
 from edgekiln.project.fingerprints import code_hash, versions
 from edgekiln.project.load import check_apart, load_project
 from edgekiln.registry.location import database_file, project_uri, without_credentials
-from edgekiln.settings.plans import IngestPlan, OptimizePlan, Plan, PreparePlan, RegisterPlan, TeachPlan, TrainPlan
-from edgekiln.settings.schema import Data, Labelling, Preparation, Recipe
+from edgekiln.settings.plans import (
+    IngestPlan,
+    OptimizePlan,
+    Plan,
+    PreparePlan,
+    RegisterPlan,
+    TeachPlan,
+    Timing,
+    TrainPlan,
+)
+from edgekiln.settings.schema import FOREIGN, Data, Labelling, Params, Preparation, Recipe
 from edgekiln.targets import TARGETS
 
 DECODING = ("pillow", "pillow-heif")
@@ -43,21 +52,21 @@ def plan(project: Path, out: Path) -> None:
             targets=params.targets,
             release=release,
             registry=value_hash(without_credentials(uri)),
-            generation=_generation(uri, _earlier(out, "register")),
+            generation=_generation(uri, _earlier(out, "register")) + bool(release.device),
             experiment="DVC_EXP_BASELINE_REV" in os.environ,
         ),
         "report": Plan(**_code("report")),
     }
     for model, recipe in loaded.recipes.items():
-        plans[f"train/{model}"] = _training("train", project, model, recipe)
-    teacher = _training("teach", project, str(params.teacher), loaded.teacher) if loaded.teacher else None
+        plans[f"train/{model}"] = _training("train", project, model, recipe, _timing(params, model, recipe))
+    teacher = _training("teach", project, str(params.teacher), loaded.teacher, None) if loaded.teacher else None
     plans["teach"] = TeachPlan(code="", libraries={}, teacher=teacher)
     for target in params.targets:
         others = frozenset(module for name, module in TARGETS.items() if name != target)
         # A target has the name of the package that builds it.
-        code = _code("optimize", *DECODING, *ONNX, target, without=others)
+        code = _code("optimize", *DECODING, *TORCH, *ONNX, target, without=others)
         plans[f"optimize/{target}"] = OptimizePlan(
-            **code, target=target, max_accuracy_drop=release.max_accuracy_drop, threads=release.threads
+            **code, target=target, **release.model_dump(include=set(OptimizePlan.model_fields))
         )
     for name, stage_plan in plans.items():
         write_json(out / f"{name}.json", stage_plan)
@@ -65,12 +74,23 @@ def plan(project: Path, out: Path) -> None:
         stale.unlink()
 
 
-def _training(stage: str, project: Path, model: str, recipe: Recipe) -> TrainPlan:
+def _timing(params: Params, model: str, recipe: Recipe) -> Timing | None:
+    release = params.release
+    # This machine's clock says nothing of a named device's, and a recipe that leaves no choice trains as it is.
+    searches = not release.device and (recipe.input_size is None or recipe.alternatives)
+    budget = release.latency_budget_ms if searches else None
+    if recipe.architecture == FOREIGN or not (budget or recipe.prune):
+        return None
+    return Timing(targets=params.targets, threads=release.threads, budget_ms=budget, may_skip=model != params.models[0])
+
+
+def _training(stage: str, project: Path, model: str, recipe: Recipe, timing: Timing | None) -> TrainPlan:
     # An alias is looked up when training runs. Were it in the plan, each new champion would retrain its own recipe.
     weights_hash = file_hash(project / recipe.weights_file) if recipe.weights_file else None
-    return TrainPlan(
-        **_code(stage, *DECODING, *TORCH, "openvino"), model=model, recipe=recipe, weights_hash=weights_hash
-    )
+    # A clock's answer is never reproducible, so the builders that it times are no reason to train again.
+    unused = {"edgekiln.release.forecast", *([] if recipe.architecture == FOREIGN else ["edgekiln.stages.adopting"])}
+    code = _code(stage, *DECODING, *TORCH, "openvino", without=frozenset(unused))
+    return TrainPlan(**code, model=model, recipe=recipe, weights_hash=weights_hash, timing=timing)
 
 
 def _code(stage: str, *libraries: str, without: frozenset[str] = frozenset()) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from edgekiln.files import value_hash, write_json
 from edgekiln.progress import note
 from edgekiln.project.git import commit_id
 from edgekiln.project.snapshot import write_snapshot
-from edgekiln.registry.client import connect
+from edgekiln.registry.client import connect, writing
 from edgekiln.registry.election import elect
 from edgekiln.registry.location import project_uri
 from edgekiln.registry.publish import bundle_hash, publish
@@ -24,21 +24,20 @@ def register(plan: RegisterPlan, project: Path, dataset: Path, prepared: Path, m
     folders = {name: ModelFolder(models / name) for name in plan.models}
     shippable = {name: folder for name, folder in folders.items() if folder.bundles(plan.targets)}
     if not shippable:
-        reason = folders[plan.models[0]].trials(plan.targets)[0].reason
-        raise RegistryError(f"no target made an engine ({reason}). Add onnxruntime to targets in params.yaml.")
+        trials = folders[plan.models[0]].trials(plan.targets)
+        if large := [trial for trial in trials if trial.status == "too large"]:
+            raise RegistryError(f"no engine is small enough ({large[-1].reason}). Raise release.max_size_mb, or prune.")
+        raise RegistryError(f"no target made an engine ({trials[0].reason}). Add onnxruntime to targets.")
     lineage = {"git_commit": commit_id(project)}
     contents = [(bundle_hash(plan.name, f, plan.targets), read_training(f.train).key) for f in shippable.values()]
 
-    with connect(project_uri()) as client, tempfile.TemporaryDirectory() as snapshot:
+    with connect(uri := project_uri()) as client, writing(uri), tempfile.TemporaryDirectory() as snapshot:
         write_snapshot(project, plan.models, Path(snapshot))
         write_json(Path(snapshot, SEEN_FILE), [sample.hash for sample in data["train"]], indent=None)
         pipeline = run_for(client, experiment_id(client, plan.name), value_hash([contents, plan.release]), "pipeline")
         settings = {"models": plan.models, "targets": plan.targets, **dict(plan.release)}
         log_values(client, pipeline, settings, lineage | {"data_hash": data.prepared.data_hash}, [])
-        today = {
-            name: publish(client, plan.name, f, plan.targets, pipeline, lineage, Path(snapshot))
-            for name, f in shippable.items()
-        }
+        today = {name: publish(client, plan, f, pipeline, lineage, Path(snapshot)) for name, f in shippable.items()}
         if plan.experiment:
             decision = "An experiment moves no alias. `dvc repro` does."
         else:

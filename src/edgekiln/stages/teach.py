@@ -29,13 +29,15 @@ def teach(plan: TeachPlan, dataset: Path, prepared: Path, cache: Path, out: Path
 
 
 def _teach(plan: TrainPlan, dataset: Path, prepared: Path, cache: Path, out: Path) -> None:
-    from edgekiln.stages.starting import start
+    from edgekiln.stages.starting import job_for, starting_network
     from edgekiln.training.teaching import Teacher
     from edgekiln.training.team import join
 
     started, checkpoints = time.monotonic(), cache / "checkpoints" / "teach"
     with join(plan.recipe.device) as team:
-        network, job = start(plan, Dataset.open(dataset, prepared), None, cache, team)
+        data = Dataset.open(dataset, prepared)
+        network = starting_network(plan.recipe, data, team)
+        job = job_for(plan, plan.recipe, network, data, None, cache, team)
         teacher = Teacher()
         course = job.fit(network, plan.recipe, checkpoints / "0.pt", lambda curves: None, started, teacher.embed)
         lessons = teacher.lessons(course)

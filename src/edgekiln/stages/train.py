@@ -10,15 +10,17 @@ from functools import partial
 from pathlib import Path
 
 from edgekiln.data.dataset import Dataset
-from edgekiln.files import read_json, whole_folder, write_csv, write_json
+from edgekiln.files import read_json, value_hash, whole_folder, write_csv, write_json
 from edgekiln.progress import note
 from edgekiln.registry.runs import live_log
-from edgekiln.release.outputs import CURVES, SEARCH, TRAINING, WEIGHTS, Training
+from edgekiln.release.outputs import CURVES, SEARCH, TRAINING, WEIGHTS, Scouted, Training, begin_training
 from edgekiln.settings.plans import RegisterPlan, TrainPlan
-from edgekiln.settings.schema import Recipe
-from edgekiln.stages.starting import start
+from edgekiln.settings.schema import FOREIGN, Recipe
+from edgekiln.stages.scouting import Scout
+from edgekiln.stages.slimming import slim
+from edgekiln.stages.starting import job_for, starting_network
 from edgekiln.stages.teach import SUMMARY
-from edgekiln.training.checkpoint import Curves, State
+from edgekiln.training.checkpoint import Checkpoint, Curves, State
 from edgekiln.training.fit import Job
 from edgekiln.training.launch import launch
 from edgekiln.training.lessons import Lessons
@@ -29,55 +31,71 @@ from edgekiln.zoo.weights import save_weights
 
 Write = Callable[[str, list[dict[str, float]]], None]
 
+RETRAINING_SHARE = 0.4
+"""Of a time budget, for a recipe that prunes."""
+
 
 def train(
     plan: TrainPlan, registry: RegisterPlan, dataset: Path, prepared: Path, teacher: Path, cache: Path, out: Path
 ) -> None:
     """`registry` only says where the live curves go, so it is no reason to train again."""
-    launch(plan.recipe, partial(_train, plan, registry.name, dataset, prepared, teacher, cache, out))
+    if plan.recipe.architecture == FOREIGN:
+        from edgekiln.stages.adopting import adopt
+
+        adopt(plan, Dataset.open(dataset, prepared), out)
+    else:
+        launch(plan.recipe, partial(_train, plan, registry.name, dataset, prepared, teacher, cache, out))
 
 
 def _train(plan: TrainPlan, name: str, dataset: Path, prepared: Path, teacher: Path, cache: Path, out: Path) -> None:
     started, checkpoints = time.monotonic(), cache / "checkpoints" / "train" / plan.model
-    data = Dataset.open(dataset, prepared)
+    data, lessons = Dataset.open(dataset, prepared), Lessons.open(teacher)
     with join(plan.recipe.device) as team:
-        network, job = start(plan, data, Lessons.open(teacher), cache, team)
-        if not team.leads:
-            _fit(network, job, plan, checkpoints, started, lambda file, rows: None)
-            return
+        fingerprint = value_hash([plan, data.prepared, lessons and lessons.hash])
+        notes = Checkpoint(checkpoints / "notes.pt", fingerprint, team, 0)
+        scouted: list[Scouted] = []
+        if plan.recipe.alternatives or (plan.timing and plan.timing.budget_ms):
+            scout = Scout(plan, data, cache, checkpoints, team)
+            scouted = [Scouted(**row) for row in notes.remember("scouted", lambda: list(map(dict, scout.survey())))]
+        chosen = next((row for row in scouted if row.chosen), None)
+        skipped = bool(scouted) and chosen is None
+        recipe = (chosen or scouted[-1]).applied_to(plan.recipe) if scouted else plan.recipe
+        network = starting_network(recipe, data, team)
+        job = job_for(plan, recipe, network, data, lessons, cache, team)
         record = Training(
-            key=_run_key(checkpoints, job.fingerprint),
+            key=notes.remember(f"run {job.fingerprint}", lambda: uuid.uuid4().hex),
             model=plan.model,
-            params=plan.recipe.model_dump() | {"teacher": read_json(teacher / SUMMARY).get("model")},
-            architecture=plan.recipe.architecture,
+            params=recipe.model_dump() | {"teacher": read_json(teacher / SUMMARY).get("model")},
+            architecture=recipe.architecture,
             input_size=job.images.size,
             data_hash=data.prepared.data_hash,
             weights_origin=network.origin,
             weights_licence=network.licence,
             libraries=plan.libraries,
             device=f"{team.size} x {team.device.type}",
+            scouted=scouted,
+            skipped=f"its fastest engine would take {min(row.ms or 0 for row in scouted):.3g} ms" if skipped else None,
         )
-        with whole_folder(out) as folder, _mirrored(folder, record, name) as write:
-            network, state = _fit(network, job, plan, checkpoints, started, write)
-            save_weights(network, folder / WEIGHTS)
-            write_json(folder / TRAINING, record.model_copy(update={"schedule": state.decisions}))
+        fit = partial(_fit, network, job, plan, recipe, notes, checkpoints, started)
+        if not team.leads:
+            if not skipped:
+                fit(lambda file, rows: None)
+            return
+        with whole_folder(out) as folder:
+            begin_training(folder, record)
+            if skipped:
+                (folder / WEIGHTS).touch()
+                note(f"{plan.model}: skipped, {record.skipped}")
+            else:
+                with _mirrored(folder, name) as write:
+                    network, state = fit(write)
+                    save_weights(network, folder / WEIGHTS)
+                    write_json(folder / TRAINING, record.model_copy(update={"schedule": state.decisions}))
         shutil.rmtree(checkpoints)
 
 
-def _run_key(checkpoints: Path, fingerprint: str) -> str:
-    """A resumed training goes on in its MLflow run. Checkpoints of any other are dropped."""
-    path = checkpoints / f"{fingerprint}.json"
-    if not path.exists():
-        shutil.rmtree(checkpoints, ignore_errors=True)
-        write_json(path, uuid.uuid4().hex)
-    return read_json(path)
-
-
 @contextmanager
-def _mirrored(folder: Path, record: Training, name: str) -> Iterator[Write]:
-    write_json(folder / TRAINING, record)
-    for file in (CURVES, SEARCH):
-        write_csv(folder / file, [])
+def _mirrored(folder: Path, name: str) -> Iterator[Write]:
     with live_log(name, folder) as refresh:
 
         def write(file: str, rows: list[dict[str, float]]) -> None:
@@ -88,14 +106,22 @@ def _mirrored(folder: Path, record: Training, name: str) -> Iterator[Write]:
 
 
 def _fit(
-    network: Network, job: Job, plan: TrainPlan, checkpoints: Path, started: float, write: Write
+    network: Network,
+    job: Job,
+    plan: TrainPlan,
+    recipe: Recipe,
+    notes: Checkpoint,
+    checkpoints: Path,
+    started: float,
+    write: Write,
 ) -> tuple[Network, State]:
-    """The best of a search, or the one training that there is."""
-    searching = plan.recipe.search > 1
+    """The best of a search, or the one training that there is; then pruned, if the recipe says so."""
+    searching, slimming = recipe.search > 1, bool(recipe.prune or recipe.sparsity)
+    first = recipe.model_copy(update={"minutes": recipe.minutes and recipe.minutes * (1 - RETRAINING_SHARE * slimming)})
     best: list[tuple[Network, State]] = []
 
     def report(curves: Curves) -> None:
-        if not searching:
+        if not (searching or best):
             write(CURVES, curves)
         note(
             "{model}: epoch {epoch}, loss {train_loss:.3f}, val {val_score:.1%}".format(model=plan.model, **curves[-1])
@@ -108,9 +134,15 @@ def _fit(
             best[:] = [(fresh, state)]
         return state.best_score
 
+    def retrain(pruned: Network) -> State:
+        course = job.course(pruned, recipe, checkpoints / "pruned.pt", report, started)
+        course.retrain(best[0][1].decisions.get("flip"))
+        return course.trainer.state
+
     if searching:
-        search(plan.recipe, attempt, partial(write, SEARCH), from_scratch=network.origin is None)
+        search(first, attempt, partial(write, SEARCH), from_scratch=network.origin is None)
     else:
-        attempt(0, plan.recipe)
-    write(CURVES, best[0][1].curves)
-    return best[0]
+        attempt(0, first)
+    trained, state = slim(*best[0], recipe, job, plan.timing, notes, retrain) if slimming else best[0]
+    write(CURVES, state.curves)
+    return trained, state

@@ -18,6 +18,7 @@ class Activity:
     highs: np.ndarray
     """Each image's extremes."""
     channel_means: np.ndarray
+    channel_peaks: np.ndarray
     pooled: bool
     """One value per channel. A large one is then the signal itself, not a stray position."""
 
@@ -48,6 +49,9 @@ def observe(model: onnx.ModelProto, tensors: Collection[str], pixels: np.ndarray
         for name, values in zip(names, session.run(names, {"pixels": batch}), strict=True):
             values = values.reshape(*values.shape[:2], -1)
             pooled[name] = values.shape[2] == 1
-            rows[name].append((values.min((1, 2)), values.max((1, 2)), values.mean(2)))
+            rows[name].append((values.min((1, 2)), values.max((1, 2)), values.mean(2), np.abs(values).max(2)))
     columns = {name: map(np.concatenate, zip(*rows[name], strict=True)) for name in names}
-    return {name: Activity(lows, highs, means.mean(0), pooled[name]) for name, (lows, highs, means) in columns.items()}
+    return {
+        name: Activity(lows, highs, means.mean(0), peaks.max(0), pooled[name])
+        for name, (lows, highs, means, peaks) in columns.items()
+    }

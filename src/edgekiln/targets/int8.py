@@ -1,5 +1,6 @@
 """The INT8 ladder that all targets share, on ONNX Runtime's quantizer."""
 
+import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.targets import Candidate, Ladder, Source
 from edgekiln.targets.calibration import Activity, observe
+from edgekiln.targets.equalise import convolution_pairs, equalise
 
 LAYERS = ("Conv", "Gemm")
 COPIES = ("Split", "Concat", "MaxPool")
@@ -29,13 +31,19 @@ class Rung:
     """The share of the layers, from the input on, that stays in float. The first ones are narrow and lose the most."""
     coverage: float
     """The share of the calibration images that each range holds without clipping."""
+    equalised: bool = True
+    tuned: bool = False
 
 
 RUNGS = (
-    Rung(name="int8", float_share=0, coverage=0.5),
+    Rung(name="int8", float_share=0, coverage=0.5, equalised=False),
+    Rung(name="int8-equalised", float_share=0, coverage=0.9),
     Rung(name="int8-float-stem", float_share=0.05, coverage=0.5),
+    Rung(name="int8-tuned", float_share=0.05, coverage=0.5, tuned=True),
     Rung(name="int8-float-half", float_share=0.5, coverage=0.9),
 )
+CAUTIOUS_RUNGS = RUNGS[2:]
+"""For where no gate can catch a bad first rung."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +57,10 @@ class Scheme:
     """Signed activations and float biases. Otherwise, unsigned activations with a zero point."""
     seven_bit_weights: bool = True
     """Without VNNI, x86 adds pairs of u8 x s8 products in 16 bits, which full-range weights saturate."""
+
+    @property
+    def largest_weight(self) -> int:
+        return int(get_qmin_qmax_for_qType(onnx.TensorProto.INT8, self.seven_bit_weights, symmetric=True)[1])
 
 
 def _choose_nodes(model: onnx.ModelProto, scheme: Scheme, float_share: float) -> list[NodeProto]:
@@ -103,13 +115,12 @@ def _correct_biases(
     model: onnx.ModelProto, nodes: Sequence[NodeProto], seen: Mapping[str, Activity], scheme: Scheme
 ) -> None:
     """Take from each convolution's bias what the rounding of its weights adds to an average output."""
-    _, steps = get_qmin_qmax_for_qType(onnx.TensorProto.INT8, scheme.seven_bit_weights, symmetric=True)
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
     for node in nodes:
         if node.op_type != "Conv":
             continue
         weight, *bias = (numpy_helper.to_array(constants[name]) for name in node.input[1:])
-        step = np.abs(weight).max(tuple(range(1, weight.ndim)), keepdims=True).clip(min=1e-30) / steps
+        step = np.abs(weight).max(tuple(range(1, weight.ndim)), keepdims=True).clip(min=1e-30) / scheme.largest_weight
         means = seen[node.input[0]].channel_means.reshape(-1, weight.shape[1])
         error = np.round(weight / step) * step - weight
         shift = np.einsum("goik,gi->go", error.reshape(len(means), -1, weight.shape[1], weight[0, 0].size), means)
@@ -119,7 +130,7 @@ def _correct_biases(
         node.input[2:] = [corrected.name]
 
 
-def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Scheme, rung: Rung) -> bytes:
+def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Scheme, rung: Rung) -> onnx.ModelProto:
     nodes = _choose_nodes(model, scheme, rung.float_share)
     _correct_biases(model, nodes, seen, scheme)
     with quiet():
@@ -142,7 +153,7 @@ def _quantize(model: onnx.ModelProto, seen: Mapping[str, Activity], scheme: Sche
         )
         quantizer.quantize_model()
         quantizer.model.topological_sort()
-    return quantizer.model.model.SerializeToString(deterministic=True)
+    return quantizer.model.model
 
 
 def int8_ladders(
@@ -155,16 +166,24 @@ def int8_ladders(
     model = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(source.graph.read_bytes()))
 
     @cache
-    def seen() -> dict[str, Activity]:
-        nodes = (node for rung in rungs for node in _choose_nodes(model, scheme, rung.float_share))
+    def observed(equalised: bool) -> tuple[onnx.ModelProto, dict[str, Activity]]:
+        graph = copy.deepcopy(model)
+        if equalised:
+            equalise(graph, observed(False)[1])
+        nodes = [node for rung in rungs for node in _choose_nodes(model, scheme, rung.float_share)]
+        nodes += [second for _, second in convolution_pairs(model)]
         tensors = {name for node in nodes for name in (*node.input, *node.output) if name}
-        return observe(model, tensors - {tensor.name for tensor in model.graph.initializer}, source.calibration)
+        return graph, observe(graph, tensors - {tensor.name for tensor in graph.graph.initializer}, source.calibration)
 
     def build(rung: Rung, folder: Path) -> dict[str, str]:
-        working = onnx.ModelProto()
-        working.CopyFrom(model)
-        (folder / GRAPH_FILE).write_bytes(_quantize(working, seen(), scheme, rung))
+        exact, seen = observed(rung.equalised)
+        quantized = _quantize(copy.deepcopy(exact), seen, scheme, rung)
+        if rung.tuned and source.training:
+            from edgekiln.targets.tuning import tune
+
+            tune(quantized, exact, source.training(), scheme.largest_weight)
+        (folder / GRAPH_FILE).write_bytes(quantized.SerializeToString(deterministic=True))
         return finish(folder)
 
-    usable = [rung for rung in rungs if _choose_nodes(model, scheme, rung.float_share)]
+    usable = [r for r in rungs if _choose_nodes(model, scheme, r.float_share) and (source.training or not r.tuned)]
     return [[Candidate(rung.name, "int8", partial(build, rung)) for rung in usable]] if usable else []

@@ -30,6 +30,7 @@ class State:
     weights: Weights | None = None
     best: Weights | None = None
     best_score: float = -1.0
+    best_temperature: float = 1.0
     phase: dict[str, Any] = field(default_factory=dict)
     """The unfinished phase's step, optimiser and average."""
 
@@ -50,6 +51,13 @@ class Checkpoint:
         """`choose` runs on the leader alone, and once in the life of the run."""
         if name not in self.state.decisions:
             self.state.decisions[name] = self._team.agree(choose)
+        return self.state.decisions[name]
+
+    def remember(self, name: str, find: Callable[[], Value]) -> Value:
+        """Like `decide`, but every member runs `find`, and the answer is saved at once."""
+        if name not in self.state.decisions:
+            self.state.decisions[name] = find()
+            self.save({})
         return self.state.decisions[name]
 
     @property

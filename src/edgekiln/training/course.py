@@ -29,12 +29,16 @@ LATE = Defaults(
 ALL = Defaults(
     title="tuning all layers", images=9_000, least_epochs=3, most_epochs=20, batch_size=32, learning_rate=7e-4
 )
+RETRAIN = Defaults(
+    title="retraining", images=15_000, least_epochs=3, most_epochs=20, batch_size=32, learning_rate=1.5e-3
+)
 SCRATCH = Defaults(title="training", images=65_000, least_epochs=10, most_epochs=100, batch_size=64, learning_rate=4e-3)
 
-TAIL_SHARE = 1 / 3
+TAIL_SHARE, MOST_TAIL_SHARE = 1 / 3, 0.7
+"""Of the arithmetic. On a smaller input than it was made for, more of a network has to adapt, and can afford to."""
 HEAD_IMAGES = 20_000
 MOST_CACHED_IMAGES = 50_000
-MOST_VIEWS = 4
+MOST_VIEWS, MOST_CACHED_EPOCHS = 4, 20
 FEW_IMAGES = 10
 """For each label. With fewer, tuning learns them by heart, and the classifier alone does better."""
 MIRROR_DROP = 0.03
@@ -68,6 +72,20 @@ class Course:
             self._transfer()
         elif SCRATCH.title not in self._state.finished:
             self._from_scratch()
+        self._calibrate()
+
+    def retrain(self, flip: bool | None) -> None:
+        """All layers of a pruned network."""
+        self.trainer.keep_zeros = bool(self._recipe.sparsity)
+        if RETRAIN.title not in self._state.finished:
+            student, view = self._student(RETRAIN, self.network.module), View(flip=bool(self._recipe.flip or flip))
+            self.trainer.run(self.scheduler.phase(RETRAIN, student, self.images), student, self.images, lambda _: view)
+        self._calibrate()
+
+    def _calibrate(self) -> None:
+        # In the weights, so that every engine and every runtime gives calibrated scores.
+        for parameter in self.classifier.parameters():
+            parameter.detach().div_(self._state.best_temperature)
 
     def passes(self, module: nn.Module, images: int) -> Pass:
         """For so many images, through a part that does not train meanwhile."""
@@ -111,11 +129,10 @@ class Course:
         # Their gradients take a quarter of a step, and the pretrained kernels serve as well.
         for layer in filter(is_depthwise, self.network.module.modules()):
             layer.requires_grad_(False)
-        halves = (
-            None if layers == "head" else split(self.network.module, self.images.validation(np.arange(1)), TAIL_SHARE)
-        )
+        share = np.clip(TAIL_SHARE * self.network.side**2 / np.prod(self.images.size), TAIL_SHARE, MOST_TAIL_SHARE)
+        halves = None if layers == "head" else split(self.network.module, self.images.validation(np.arange(1)), share)
         if halves and LATE.title not in finished:
-            self._tune_late_layers(halves)
+            self._tune_late_layers(halves, nearly_all=share == MOST_TAIL_SHARE)
         elif HEAD not in finished:
             self._fit_head(self.network.module, self.images)
         wanted = layers == "all" or (layers != "head" and not halves)
@@ -127,12 +144,12 @@ class Course:
             student = self._student(ALL, self.network.module)
             self._tune(self.scheduler.phase(ALL, student, self.images), student, self.images)
 
-    def _tune_late_layers(self, halves: Halves) -> None:
+    def _tune_late_layers(self, halves: Halves, nearly_all: bool) -> None:
         front = self.passes(halves.front, MOST_VIEWS * self.trainer.objective.images)
         fronted, started = Fronted(front, self.images), time.monotonic()
         # A team would need a cache each, and a large data set is seen too seldom to repay one.
         alone = self.trainer.team.size == 1 and self.trainer.team.device.type == "cpu"
-        feed = (
+        feed: Feed = (
             Cached(fronted, self.trainer.objective.images)
             if alone and self.trainer.objective.images <= MOST_CACHED_IMAGES
             else fronted
@@ -141,10 +158,13 @@ class Course:
         if HEAD not in self._state.finished:
             self._fit_head(halves.tail, feed)
         student = self._student(LATE, halves.tail)
-        far_off = self._recipe.layers == "all" or self._state.curves[0]["val_score"] < GOOD_ENOUGH - 0.03
-        share = 0.3 if far_off and self._recipe.layers != "late" else 1.0
-        phase = self.scheduler.phase(LATE, student, feed, time_share=share, seconds_per_epoch=view_seconds / 2)
+        far_off = self._state.curves[0]["val_score"] < GOOD_ENOUGH - 0.03
+        leaves_time = self._recipe.layers == "all" or (self._recipe.layers == "auto" and far_off and not nearly_all)
+        share = 0.3 if leaves_time else 1.0
+        phase = self.scheduler.phase(LATE, student, feed, time_share=share, seconds_per_epoch=view_seconds)
         flip = self._mirrors(lambda batch: eager(halves.tail, self._precision)(front(batch)))
+        if phase.epochs > MOST_CACHED_EPOCHS:
+            feed = fronted  # A few views, shown so often, would be learnt by heart.
         if isinstance(feed, Cached):
             for view in range(1, min(phase.epochs // 2, MOST_VIEWS)):
                 seeded(self._recipe.seed, view)
@@ -192,6 +212,6 @@ class Course:
         if self._recipe.flip is not None or not can_tell:
             return bool(self._recipe.flip)
         if "flip" not in self._state.decisions:
-            score, _ = self.trainer.validate(run, lambda part: self.images.validation(part, scale).flip(3))
+            score = self.trainer.validate(run, lambda part: self.images.validation(part, scale).flip(3))["val_score"]
             self._state.decisions["flip"] = score >= self._state.curves[-1]["val_score"] - MIRROR_DROP
         return self._state.decisions["flip"]

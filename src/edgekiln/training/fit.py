@@ -70,33 +70,40 @@ class Job:
         embed: Callable[[Course], np.ndarray] | None = None,
     ) -> Course:
         """Trains `network` in place. `recipe.minutes` counts from `started`, on the monotonic clock."""
+        with scaffolded(network):
+            course = self.course(network, recipe, checkpoint, report, started)
+            course.embed = embed
+            course.run()
+        return course
+
+    def course(
+        self, network: Network, recipe: Recipe, checkpoint: Path, report: Callable[[Curves], None], started: float
+    ) -> Course:
+        """Where the checkpoint stands, ready to go on."""
         torch.backends.cudnn.benchmark = True
+        torch.manual_seed(recipe.seed)
         team = self.team
         objective = Objective(task_for(self.data.prepared), self.data["train"], self.lessons, recipe, team.device)
         saved = Checkpoint(
             checkpoint, value_hash([self.fingerprint, recipe, team.size]), team, recipe.checkpoint_seconds
         )
-        torch.manual_seed(recipe.seed)
-        with scaffolded(network):
-            projectors = self._projectors(network, self.lessons) if self.lessons else None
-            whole = nn.ModuleList([network.module, projectors or nn.Identity()])
-            whole.to(team.device).to(memory_format=torch.channels_last)
-            if saved.state.weights:
-                note(f"resuming from the checkpoint in epoch {len(saved.state.curves)}")
-                whole.load_state_dict(saved.state.weights)
-            trainer = Trainer(
-                whole=whole,
-                objective=objective,
-                val=self.data["val"],
-                recipe=recipe,
-                team=team,
-                checkpoint=saved,
-                report=report,
-            )
-            deadline = started + 60 * recipe.minutes if recipe.minutes else None
-            course = Course(network, projectors, self.images, trainer, Scheduler(trainer, deadline), embed)
-            course.run()
-        return course
+        projectors = self._projectors(network, self.lessons) if self.lessons else None
+        whole = nn.ModuleList([network.module, projectors or nn.Identity()])
+        whole.to(team.device).to(memory_format=torch.channels_last)
+        if saved.state.weights:
+            note(f"resuming from the checkpoint in epoch {len(saved.state.curves)}")
+            whole.load_state_dict(saved.state.weights)
+        trainer = Trainer(
+            whole=whole,
+            objective=objective,
+            val=self.data["val"],
+            recipe=recipe,
+            team=team,
+            checkpoint=saved,
+            report=report,
+        )
+        deadline = started + 60 * recipe.minutes if recipe.minutes else None
+        return Course(network, projectors, self.images, trainer, Scheduler(trainer, deadline))
 
     def _projectors(self, network: Network, lessons: Lessons) -> Projectors:
         classifier = network.module.get_submodule(network.classifier)

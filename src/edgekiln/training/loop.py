@@ -14,6 +14,7 @@ from edgekiln.data.index import Sample
 from edgekiln.errors import TrainingError
 from edgekiln.progress import note, progress, track
 from edgekiln.settings.schema import Recipe
+from edgekiln.tasks.temperature import fit_temperature
 from edgekiln.training.checkpoint import Checkpoint, Curves, State
 from edgekiln.training.feeds import Feed, View, batches
 from edgekiln.training.objective import Goal, Objective
@@ -59,6 +60,8 @@ class Trainer:
     checkpoint: Checkpoint
     report: Callable[[Curves], None]
     """Called on the leader after each epoch, with all the rows so far."""
+    keep_zeros: bool = False
+    """For a network whose weights were pruned."""
 
     @property
     def state(self) -> State:
@@ -66,7 +69,7 @@ class Trainer:
 
     def run(self, phase: Phase, student: Student, feed: Feed, view_of: Callable[[int], View]) -> None:
         """Goes on from wherever the checkpoint stands. `view_of(epoch)` is asked before each epoch."""
-        stepper = Stepper(student, feed, self.objective, self.recipe, self.team, phase.precision)
+        stepper = Stepper(student, feed, self.objective, self.recipe, self.team, phase.precision, self.keep_zeros)
         decay = get_ema_multi_avg_fn(self.recipe.ema or 0)
         average = AveragedModel(student.module, multi_avg_fn=decay, use_buffers=True) if self.recipe.ema else None
         judged = average.module if average else student.module
@@ -138,7 +141,7 @@ class Trainer:
         swapped = {id(own): other for own, other in pairs}
         whole = self.whole.state_dict(keep_vars=True).items()
         self.state.best = {name: swapped.get(id(tensor), tensor).detach().clone() for name, tensor in whole}
-        self.state.best_score = score
+        self.state.best_score, self.state.best_temperature = score, self.state.curves[-1]["temperature"]
 
     def outputs(self, run: Pass, read: Callable[[np.ndarray], Tensor], indices: np.ndarray, title: str) -> Tensor:
         """Each computed once by the team."""
@@ -148,22 +151,21 @@ class Trainer:
     def scores(self, logits: Tensor) -> np.ndarray:
         return (logits.softmax(1) if self.objective.task.activation == "softmax" else logits.sigmoid()).cpu().numpy()
 
-    def validate(self, run: Pass, read: Callable[[np.ndarray], Tensor]) -> tuple[float, float]:
-        """The task's metric and the loss."""
+    def validate(self, run: Pass, read: Callable[[np.ndarray], Tensor]) -> dict[str, float]:
         task, logits = self.objective.task, self.outputs(run, read, np.arange(len(self.val)), "validating").cpu()
         goal = Goal(task.expected(torch.from_numpy(task.truth(self.val))), torch.ones(len(self.val)))
         loss = self._finite(self.objective.losses(logits, goal).mean().item())
-        return float(task.measure(self.scores(logits), self.val).score.value), loss
+        score = float(task.measure(self.scores(logits), self.val).score.value)
+        return {"val_loss": loss, "val_score": score, "temperature": fit_temperature(task, logits, self.val)}
 
     def record(self, run: Pass, feed: Feed, train_loss: float, scale: float = 1.0) -> float:
         """Adds a row to the curves, and returns the validation score."""
         curves = self.state.curves
         row = {"epoch": len(curves), "train_loss": self._finite(train_loss)}
-        score, loss = self.validate(run, partial(feed.validation, scale=scale))
-        curves.append(row | {"val_loss": loss, "val_score": score})
+        curves.append(row | self.validate(run, partial(feed.validation, scale=scale)))
         if self.team.leads:
             self.report(curves)
-        return score
+        return curves[-1]["val_score"]
 
     def _finite(self, loss: float) -> float:
         if not math.isfinite(loss):

@@ -31,16 +31,22 @@ def _unit(matrices: Tensor) -> Tensor:
     return matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-20)
 
 
+def hidden_weights(module: nn.Module, heads: Collection[nn.Module]) -> list[Tensor]:
+    """The matrices that train, other than those of `heads`."""
+    dense = (m for m in module.modules() if isinstance(m, nn.Linear) or (isinstance(m, nn.Conv2d) and m.groups == 1))
+    return [layer.weight for layer in dense if layer not in heads and layer.weight.requires_grad]
+
+
 class Optimizer:
     """Matrices keep their norm, so one learning rate suits every layer, and they need no weight decay."""
 
-    def __init__(self, module: nn.Module, heads: Collection[nn.Module], dtype: torch.dtype) -> None:
+    def __init__(
+        self, module: nn.Module, heads: Collection[nn.Module], dtype: torch.dtype, keep_zeros: bool = False
+    ) -> None:
         by_shape = defaultdict(list)
-        for layer in module.modules():
-            hidden = isinstance(layer, nn.Linear) or (isinstance(layer, nn.Conv2d) and layer.groups == 1)
-            weight: Any = getattr(layer, "weight", None)
-            if hidden and layer not in heads and weight.requires_grad:
-                by_shape[weight.shape].append(weight)
+        for weight in hidden_weights(module, heads):
+            by_shape[weight.shape].append(weight)
+        self._keep_zeros = keep_zeros
         self._stacks: list[list[Tensor]] = list(by_shape.values())
         self._momenta = [torch.zeros_like(torch.stack(weights).flatten(2)) for weights in self._stacks]
         self._dtype = dtype
@@ -72,6 +78,8 @@ class Optimizer:
                 update = _orthogonalised(update.mT).mT if rows > columns else _orthogonalised(update)
                 update = _unit(update.float())
             current = torch.stack(weights).flatten(2)
+            if self._keep_zeros:
+                update = update * (current != 0)
             # The floor lets a layer that starts at zero get going.
             norms = current.norm(dim=(1, 2), keepdim=True).clamp(min=1e-2)
             moved = _unit(current.addcmul_(update, norms, value=-MATRIX_RATE * learning_rate)).mul_(norms)

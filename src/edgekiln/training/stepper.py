@@ -42,10 +42,11 @@ class Stepper:
     recipe: Recipe
     team: Team
     precision: Precision
+    keep_zeros: bool = False
 
     def __post_init__(self) -> None:
         dtype = torch.bfloat16 if has_bf16(self.team.device) else torch.float32
-        self.optimizer = Optimizer(self.student, self.student.heads, dtype)
+        self.optimizer = Optimizer(self.student, self.student.heads, dtype, keep_zeros=self.keep_zeros)
         # FP16 rounds small gradients to zero, unless the loss is scaled up.
         self.scaler = torch.amp.GradScaler(self.team.device.type, 2.0**10, enabled=self.precision == "fp16")
         self._forward: Forward = self.team.parallel(self.student)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from edgekiln.errors import TrainingError, one_line
 from edgekiln.files import file_hash
@@ -65,7 +65,26 @@ def save_weights(network: Network, path: Path) -> None:
 
 
 def load_weights(network: Network, path: Path) -> None:
-    network.module.load_state_dict(load_file(path))
+    state = load_file(path)
+    _narrow(network, state)
+    network.module.load_state_dict(state)
+
+
+def _narrow(network: Network, state: Mapping[str, Tensor]) -> None:
+    """Gives each layer the width that pruning left it with. The classifier keeps its outputs."""
+    for name, layer in network.module.named_modules():
+        stored, own = state.get(f"{name}.weight"), getattr(layer, "weight", None)
+        if stored is None or own is None or stored.shape == own.shape:
+            continue
+        shape = (len(own), *stored.shape[1:]) if name == network.classifier else stored.shape
+        for tensor in (*layer.parameters(recurse=False), *layer.buffers(recurse=False)):
+            if tensor.ndim:
+                tensor.data = tensor.new_zeros(shape if tensor is own else shape[:1])
+        if isinstance(layer, nn.Conv2d):
+            layer.groups = 1 if layer.groups == 1 else shape[0]
+            layer.out_channels, layer.in_channels = shape[0], shape[1] * layer.groups
+        elif isinstance(layer, nn.BatchNorm2d):
+            layer.num_features = shape[0]
 
 
 def clear_classifier(network: Network) -> None:
@@ -76,6 +95,7 @@ def clear_classifier(network: Network) -> None:
 def load_inherited(network: Network, path: Path, theirs: list[str], ours: list[str]) -> None:
     """An earlier model's weights. Each label that it knew keeps its output, by name; new ones start at zero."""
     state, output = load_file(path), {label: index for index, label in enumerate(theirs)}
+    _narrow(network, state)
     _load_body(network, state, str(path.name))
     clear_classifier(network)
     for name, parameter in network.module.get_submodule(network.classifier).named_parameters(network.classifier):

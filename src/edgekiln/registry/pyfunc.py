@@ -1,0 +1,74 @@
+"""What `mlflow.pyfunc.load_model` and `mlflow models serve` run."""
+
+import base64
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from edgekiln.errors import BundleError, EdgekilnError, ImageError
+from edgekiln.runtime.bundle import read_manifest
+from edgekiln.runtime.engine import Engine
+from edgekiln.runtime.images import Picture, decode_opened, open_image
+
+TAKES = "Send image files as bytes or base64 text, or RGB pixels from 0 to 255 as (images, height, width, 3)."
+
+
+def _load_pyfunc(engines: str) -> "Model":
+    """The fastest verified engine that runs here."""
+    timed = {folder: latency.ms for folder in Path(engines).iterdir() if (latency := read_manifest(folder).latency)}
+    fault: EdgekilnError = BundleError("this version has no verified engine. Add onnxruntime to targets.")
+    for folder in sorted(timed, key=timed.__getitem__):
+        try:
+            return Model(Engine.open(folder))
+        except EdgekilnError as error:
+            fault = error
+    raise fault
+
+
+class Model:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        """A DataFrame with a row per picture."""
+        import pandas
+        from mlflow.exceptions import MlflowException
+
+        try:
+            results = self.engine.predict(map(self._picture, _items(model_input)))
+        except ImageError as error:
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+        return pandas.DataFrame([result.fields() | {"unknown": result.unknown} for result in results])
+
+    def _picture(self, item: Any) -> Picture:
+        if isinstance(item, os.PathLike | Image.Image):
+            return item
+        if isinstance(item, str):
+            # Never a path: a server would read its own files for whoever asked.
+            try:
+                item = base64.b64decode("".join(item.split()), validate=True)
+            except ValueError as error:
+                raise ImageError(f"text that is not base64: not a picture. {TAKES}") from error
+        if isinstance(item, bytes | bytearray):
+            with open_image(io.BytesIO(item), "the bytes sent") as image:
+                return decode_opened(image, self.engine.manifest.input)
+        pixels = np.asarray(item)
+        # JSON has no uint8.
+        return pixels.astype(np.uint8) if pixels.dtype.kind == "i" and not (pixels >> 8).any() else pixels
+
+
+def _items(given: Any) -> Iterator[Any]:
+    if hasattr(given, "keys"):  # A DataFrame, or a dict of columns.
+        if len(columns := list(given.keys())) != 1:
+            raise ImageError(f"{len(columns)} columns, where one is expected. {TAKES}")
+        given = given[columns[0]]
+    if isinstance(given, np.ndarray) and given.dtype.kind in "OSU":
+        given = given.ravel()
+    elif isinstance(given, np.ndarray) and given.ndim != 4:
+        given = [given]
+    yield from [given] if isinstance(given, str | bytes | os.PathLike | Image.Image) else given

@@ -1,0 +1,73 @@
+"""Quantization-aware fine-tuning: the INT8 graph itself learns to give the FP32 graph's answers.
+
+It works on the graph as it ships, so it serves every target, and a network that was trained elsewhere.
+"""
+
+import numpy as np
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor
+
+from edgekiln.errors import UnavailableError
+from edgekiln.progress import track
+from edgekiln.targets.in_torch import OPERATORS, run_graph
+
+BATCH = 16
+PIXEL_BUDGET = 1600 * 224 * 224
+LEAST_STEPS, MOST_STEPS = 100, 300
+RATE = 0.05
+"""Of one INT8 step. Other weights take a fiftieth of their usual size for a step."""
+
+
+def _constants(model: onnx.ModelProto) -> dict[str, Tensor]:
+    return {tensor.name: torch.from_numpy(numpy_helper.to_array(tensor).copy()) for tensor in model.graph.initializer}
+
+
+def _answers(model: onnx.ModelProto, layers: list[onnx.NodeProto]) -> list[str]:
+    """The logits say too little to learn from, so also what the classifier is given."""
+    return [next(node for node in model.graph.node if "scores" in node.output).input[0], layers[-1].input[0]]
+
+
+def _layers(model: onnx.ModelProto) -> list[onnx.NodeProto]:
+    return [node for node in model.graph.node if node.op_type in ("Conv", "Gemm")]
+
+
+def tune(quantized: onnx.ModelProto, exact: onnx.ModelProto, pixels: np.ndarray, largest_step: int) -> None:
+    """Changes the weights and biases of `quantized`, and none of its scales."""
+    if unknown := {node.op_type for node in quantized.graph.node} - OPERATORS.keys():
+        raise UnavailableError(f"fine-tuning does not know the operator {min(unknown)}")
+    constants, teacher = _constants(quantized), _constants(exact)
+    stored = {node.output[0]: node.input[0] for node in quantized.graph.node if node.op_type == "DequantizeLinear"}
+    names = {stored.get(name, name) for layer in _layers(quantized) for name in layer.input[1:]} & constants.keys()
+    changes = {name: torch.zeros(constants[name].shape, requires_grad=True) for name in sorted(names)}
+
+    def changed(name: str) -> Tensor:
+        start = constants[name]
+        unit = 1 if start.dtype == torch.int8 else start.float().square().mean().sqrt() / 50
+        # What was pruned to zero stays so.
+        value = start + unit * changes[name] * (start != 0)
+        if start.dtype == torch.int8:
+            value = value.clamp(-largest_step, largest_step)
+        return value if start.is_floating_point() else value + (value.round() - value).detach()
+
+    steps = int(np.clip(PIXEL_BUDGET // (BATCH * pixels[0, ..., 0].size), LEAST_STEPS, MOST_STEPS))
+    optimizer, random = torch.optim.Adam(changes.values(), RATE, fused=True), np.random.default_rng(0)
+    order = np.concatenate([random.permutation(len(pixels)) for _ in range(1 + steps * BATCH // len(pixels))])
+    for step in track(range(steps), "fine-tuning INT8", steps):
+        batch = {"pixels": torch.from_numpy(pixels[order[step * BATCH :][:BATCH]])}
+        with torch.no_grad():
+            wanted = run_graph(exact, teacher | batch, _answers(exact, _layers(exact)))
+        given = constants | batch | {name: changed(name) for name in changes}
+        got = run_graph(quantized, given, _answers(quantized, _layers(quantized)))
+        loss = sum(
+            (one - other).square().mean() / other.var().clamp(min=1e-12) for one, other in zip(got, wanted, strict=True)
+        )
+        optimizer.param_groups[0]["lr"] = RATE * min((step + 1) / 10, 1 - step / steps)
+        optimizer.zero_grad()
+        torch.as_tensor(loss).backward()
+        optimizer.step()
+    for tensor in quantized.graph.initializer:
+        if tensor.name in changes:
+            value = changed(tensor.name).detach().to(constants[tensor.name].dtype)
+            tensor.CopyFrom(numpy_helper.from_array(value.numpy(), tensor.name))
