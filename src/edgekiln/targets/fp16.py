@@ -1,5 +1,8 @@
 """The graph in half precision, for builders that take their precision from the graph."""
 
+import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -7,6 +10,26 @@ import onnx_ir as ir
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from edgekiln.quiet import quiet
+from edgekiln.runtime.backends import GRAPH_FILE
+from edgekiln.targets import Candidate, Ladder, Source
+
+
+def _activate_in_fp32(graph: ir.Graph) -> None:
+    """Move the last cast before the last activation. In FP16, scores near 1 tie, and small ones round to zero.
+
+    The converter can keep a node in FP32, but then still rounds its result to FP16 on the way out.
+    """
+    cast = graph.outputs[0].producer()
+    if not (cast and cast.op_type == "Cast" and (half := cast.inputs[0]) and (activation := half.producer())):
+        return
+    if activation.op_type in ("Softmax", "Sigmoid") and len(half.uses()) == 1:
+        widen = ir.node("Cast", activation.inputs, {"to": ir.DataType.FLOAT}, name="node_logits_to_fp32")
+        widen.outputs[0].name = "logits_in_fp32"
+        graph.insert_before(activation, widen)
+        activation.replace_input_with(0, widen.outputs[0])
+        scores, graph.outputs[0] = graph.outputs[0], half
+        graph.remove(cast, safe=True)
+        half.name, half.type, half.shape = scores.name, scores.type, scores.shape
 
 
 def write_fp16(graph: Path, path: Path) -> None:
@@ -15,4 +38,16 @@ def write_fp16(graph: Path, path: Path) -> None:
     model = ir.from_proto(half)
     # The converter appends its casts out of order.
     model.graph.sort()
+    _activate_in_fp32(model.graph)
     ir.save(model, path)
+
+
+def float_ladders(source: Source, finish: Callable[[str, Path], dict[str, str]]) -> list[Ladder]:
+    """FP32 and FP16. `finish` takes the precision, and builds the engine from the folder's graph."""
+
+    def build(precision: str, folder: Path) -> dict[str, str]:
+        write = write_fp16 if precision == "fp16" else shutil.copyfile
+        write(source.graph, folder / GRAPH_FILE)
+        return finish(precision, folder)
+
+    return [[Candidate(precision, precision, partial(build, precision))] for precision in ("fp32", "fp16")]
