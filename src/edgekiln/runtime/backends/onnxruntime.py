@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ def obstacle() -> str | None:
     return None
 
 
-def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -> Runner:
+def session_options(threads: int | None) -> Any:
     import onnxruntime
 
     settings = onnxruntime.SessionOptions()
@@ -23,6 +24,13 @@ def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -
     settings.intra_op_num_threads = threads or 0
     # Idle workers would otherwise spin after each call, on the cores that decode the next image.
     settings.add_session_config_entry("session.force_spinning_stop", "1")
+    return settings
+
+
+def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -> Runner:
+    import onnxruntime
+
+    settings = session_options(threads)
     session = onnxruntime.InferenceSession(folder / GRAPH_FILE, settings, providers=["CPUExecutionProvider"])
     outputs = ["scores"]
 
