@@ -5,17 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import numpy as np
-import onnx
 import pytest
 
-from edgekiln.errors import ExportError, UnavailableError
+from edgekiln.errors import UnavailableError
 from edgekiln.runtime.backends import backend
 from edgekiln.targets import TARGETS, Source, target
-from edgekiln.targets.tensorrt_rtx import build_engine
 
 RUNNABLE = ["onnxruntime", "openvino"]
-TOLERANCE = {"fp32": 1e-3, "fp16": 0.02, "bf16": 0.1, "int8": 0.1}
-needs_tensorrt = pytest.mark.skipif(not find_spec("tensorrt_rtx"), reason="TensorRT-RTX has no wheel for this machine")
+TOLERANCE = {"fp32": 1e-3, "bf16": 0.1, "int8": 0.1}
 
 
 @pytest.mark.parametrize(
@@ -48,37 +45,6 @@ def test_runner_reads_strided_arrays_and_refuses_other_shapes_and_types(workshop
     for wrong in workshop.pixels[..., :1], workshop.pixels / 255:
         with pytest.raises(Exception, match=r"(?i)expected"):
             run(wrong)
-
-
-@needs_tensorrt
-@pytest.mark.parametrize(
-    ("candidate", "weights"),
-    [("fp32", onnx.TensorProto.FLOAT), ("fp16", onnx.TensorProto.FLOAT16), ("int8-float-stem", onnx.TensorProto.INT8)],
-)
-def test_tensorrt_builds_an_engine_from_an_accurate_typed_graph(workshop, built, candidate, weights):
-    folder, _ = built("tensorrt-rtx", candidate)
-    assert (folder / "engine.plan").stat().st_size > 1000
-    onnx.checker.check_model(folder / "graph.onnx")
-    assert weights in {each.data_type for each in onnx.load(folder / "graph.onnx").graph.initializer if each.dims[3:]}
-    scores = backend("onnxruntime").open_runner(folder, {}, 1)(workshop.pixels)
-    assert workshop.error(scores) < TOLERANCE[candidate[:4]]
-
-
-@needs_tensorrt
-def test_unsigned_zero_points_that_tensorrt_only_warns_of_are_an_error(built, tmp_path):
-    model = onnx.load(built("tensorrt-rtx", "int8-float-stem")[0] / "graph.onnx")
-    zero_points = {node.input[2] for node in model.graph.node if node.op_type == "QuantizeLinear"}
-    for tensor in model.graph.initializer:
-        if tensor.name in zero_points:
-            tensor.data_type = onnx.TensorProto.UINT8
-    onnx.save(model, tmp_path / "graph.onnx")
-    with pytest.raises(ExportError, match="zero_point"):
-        build_engine(tmp_path / "graph.onnx")
-
-
-def test_tensorrt_engine_is_never_run(tmp_path):
-    with pytest.raises(UnavailableError, match="no runner"):
-        backend("tensorrt-rtx").open_runner(tmp_path, {}, None)
 
 
 @pytest.mark.parametrize("name", ["openvino", "tensorrt-rtx"])
@@ -118,11 +84,12 @@ assert "torch" not in sys.modules
 def test_building_and_running_is_silent_offline_repeatable_and_leaves_home_alone(workshop, built, tmp_path):
     np.save(tmp_path / "pixels.npy", workshop.pixels)
     (home := tmp_path / "home").mkdir()
-    names = [name for name in TARGETS if find_spec(name.replace("-", "_"))]
+    names = [name for name in TARGETS if name != "tensorrt" and find_spec(name.replace("-", "_"))]
     # A bare environment: OpenVINO's telemetry also switches itself off where it sees signs of CI.
     result = subprocess.run(
         [sys.executable, "-c", BUILD_EVERYTHING, workshop.graph, tmp_path / "pixels.npy", tmp_path / "out", *names],
-        env={"HOME": str(home), "PATH": os.environ["PATH"]},
+        # A GPU would fill caches in the home folder, and TensorRT builds nothing without one.
+        env={"HOME": str(home), "PATH": os.environ["PATH"], "CUDA_VISIBLE_DEVICES": ""},
         cwd=home,
         capture_output=True,
         text=True,

@@ -17,6 +17,8 @@ TARGETS = {
     "onnxruntime": "edgekiln.targets.onnxruntime",
     "openvino": "edgekiln.targets.openvino",
     "tensorrt-rtx": "edgekiln.targets.tensorrt_rtx",
+    "tensorrt": "edgekiln.targets.tensorrt",
+    "onnxruntime-cuda": "edgekiln.targets.onnxruntime_cuda",
 }
 
 

@@ -12,6 +12,8 @@ BACKENDS = {
     "onnxruntime": "edgekiln.runtime.backends.onnxruntime",
     "openvino": "edgekiln.runtime.backends.openvino",
     "tensorrt-rtx": "edgekiln.runtime.backends.tensorrt_rtx",
+    "tensorrt": "edgekiln.runtime.backends.tensorrt",
+    "onnxruntime-cuda": "edgekiln.runtime.backends.onnxruntime_cuda",
 }
 
 GRAPH_FILE = "graph.onnx"
