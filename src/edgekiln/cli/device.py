@@ -110,7 +110,7 @@ def bench(
     ]
     print_table(["model", "target", "precision", "latency", "noise", "score", "gate"][: len(rows[0])], rows)
     if not figures:
-        print(f"Latency: {results[0][1].latency}")
+        print(*dict.fromkeys(f"Latency: {one.latency}" for _, one in results), sep="\n")
 
 
 def doctor() -> None:

@@ -16,8 +16,9 @@ from edgekiln.runtime.backends import BACKENDS, backend
 from edgekiln.runtime.bundle import copy_bundle, read_bundle, write_manifest
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import Manifest
+from edgekiln.runtime.refit import PlanBackend, fit_to_device
 from edgekiln.runtime.swap import install_bundle, read_steadily
-from edgekiln.runtime.timing import processor
+from edgekiln.runtime.timing import hardware
 from edgekiln.tables import require
 
 
@@ -29,7 +30,8 @@ def obstacle(engine: Listed) -> str | None:
 
 def _verified(version: Version) -> list[Listed]:
     """Fastest first: by what was measured on hardware like this, and then by the build machine."""
-    here = {(one.target, one.precision): one for one in version.measurements if one.latency.hardware == processor()}
+    known = (one for one in version.measurements if one.target in BACKENDS)
+    here = {(one.target, one.precision): one for one in known if one.latency.hardware == hardware(one.target)}
     ranked = []
     for engine in version.engines:
         measured = here.get((engine.target, engine.precision))
@@ -95,7 +97,10 @@ def _fall_back(cache: Path, error: UnreachableError) -> None:
 
 
 def _identity(version: Version, choices: list[Listed]) -> str:
-    return value_hash([version.entity.source, version.number, [(one.path, one.status) for one in choices]])[:16]
+    """Changes with the version, with its choice of engines, and with the GPU or library that a plan must fit."""
+    sides = [backend(one.target) for one in choices if not obstacle(one)]
+    fits = [side.built_for() for side in sides if isinstance(side, PlanBackend)]
+    return value_hash([version.entity.source, version.number, [(one.path, one.status) for one in choices], fits])[:16]
 
 
 def download_engine(version: Version, engine: Listed, scratch: Path) -> Path:
@@ -107,6 +112,7 @@ def download_engine(version: Version, engine: Listed, scratch: Path) -> Path:
         raise RegistryError(
             f"{version}: the registry's copy of {engine.path} is damaged. Pull another version or target."
         ) from error
+    fit_to_device(bundle)
     return bundle
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from edgekiln.runtime.backends import backend
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import Latency
 from edgekiln.runtime.replay import synthetic_pixels
@@ -26,6 +27,12 @@ def processor() -> str:
     return f"{name} ({', '.join([platform.machine(), *(flag for flag in speedups if flag in flags)])})"
 
 
+def hardware(target: str) -> str | None:
+    """What the target's engines run on here; None if they do not run."""
+    side = backend(target)
+    return None if side.obstacle() else getattr(side, "hardware", processor)()
+
+
 def time_calls(calls: Sequence[Callable[[], object]], threads: int | None, seconds: float = 0.4) -> list[Latency]:
     """Times each call for about `seconds`, in interleaved rounds. The first round only warms up."""
     rounds = [[_median_ms(call, seconds / ROUNDS) for call in calls] for _ in range(ROUNDS + 1)][1:]
@@ -42,7 +49,8 @@ def time_engines(engines: Sequence[Engine], threads: int | None, seconds: float 
         pixels = synthetic_pixels(engine.manifest.input)[:1]
         return lambda: engine.run(pixels)
 
-    return time_calls([call(engine) for engine in engines], threads, seconds)
+    timed = zip(engines, time_calls([call(engine) for engine in engines], threads, seconds), strict=True)
+    return [latency.model_copy(update={"hardware": hardware(engine.manifest.target)}) for engine, latency in timed]
 
 
 def ties(one: Latency, other: Latency) -> bool:

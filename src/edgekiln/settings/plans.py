@@ -47,6 +47,8 @@ class TeachPlan(Plan):
 
 class OptimizePlan(Plan):
     target: str
+    runs_here: bool = True
+    """So that engines that were only built are gated once there is a GPU."""
     max_accuracy_drop: float
     max_size_mb: float | None = None
     min_recall: dict[str, float] = Field(default_factory=dict)

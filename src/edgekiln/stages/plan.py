@@ -11,6 +11,7 @@ from edgekiln.progress import note
 from edgekiln.project.fingerprints import code_hash, versions
 from edgekiln.project.load import check_apart, load_project
 from edgekiln.registry.location import database_file, project_uri, without_credentials
+from edgekiln.runtime.backends import backend
 from edgekiln.settings.plans import (
     IngestPlan,
     OptimizePlan,
@@ -66,7 +67,10 @@ def plan(project: Path, out: Path) -> None:
         # A target has the name of the package that builds it.
         code = _code("optimize", *DECODING, *TORCH, *ONNX, target, without=others)
         plans[f"optimize/{target}"] = OptimizePlan(
-            **code, target=target, **release.model_dump(include=set(OptimizePlan.model_fields))
+            **code,
+            target=target,
+            runs_here=not backend(target).obstacle(),
+            **release.model_dump(include=set(OptimizePlan.model_fields)),
         )
     for name, stage_plan in plans.items():
         write_json(out / f"{name}.json", stage_plan)

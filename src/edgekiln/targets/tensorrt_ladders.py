@@ -8,11 +8,9 @@ from edgekiln.runtime.backends.tensorrt_library import ENGINE_FILE
 from edgekiln.runtime.refit import PlanBackend
 from edgekiln.targets import Ladder, Source
 from edgekiln.targets.fp16 import float_ladders
-from edgekiln.targets.int8 import LAYERS, RUNGS, Scheme, int8_ladders
+from edgekiln.targets.int8 import CAUTIOUS_RUNGS, LAYERS, RUNGS, Scheme, int8_ladders
 
 SCHEME = Scheme(operators=LAYERS, float_outputs=LAYERS, symmetric=True, seven_bit_weights=False)
-# Where no gate can run, only the first rung is built, so the ladder starts at the safer one.
-CAUTIOUS_RUNGS = RUNGS[1:]
 
 
 def plan_ladders(source: Source, side: PlanBackend) -> list[Ladder]:
