@@ -27,7 +27,6 @@ import openvino
 import torch
 from onnxruntime.quantization import CalibrationDataReader, quantize_static
 
-from edgekiln import zoo
 from edgekiln.data.dataset import Dataset
 from edgekiln.project.load import BUILD, load_project
 from edgekiln.quiet import quiet
@@ -37,10 +36,11 @@ from edgekiln.release.outputs import WEIGHTS, ModelFolder, read_training
 from edgekiln.release.scoring import measure
 from edgekiln.runtime.backends import Runner
 from edgekiln.runtime.engine import Engine
+from edgekiln.runtime.manifest import InputSpec
 from edgekiln.runtime.timing import processor, time_calls
 from edgekiln.stages.optimize import CALIBRATION_IMAGES
 from edgekiln.zoo.network import Network
-from edgekiln.zoo.weights import load_weights
+from edgekiln.zoo.trained import load_trained
 
 ISA_CAP = os.environ.get("ONEDNN_MAX_CPU_ISA")
 
@@ -72,9 +72,9 @@ def with_onnxruntime(graph: Path) -> Runner:
     return lambda images: session.run(None, {"images": images})[0]
 
 
-def with_openvino(model: object) -> Runner:
+def with_openvino(model: object, fp32: bool = False) -> Runner:
     # OpenVINO chooses BF16 by the real processor, and then finds no kernel for it under the cap.
-    settings = {"INFERENCE_NUM_THREADS": 1} | ({"INFERENCE_PRECISION_HINT": "f32"} if ISA_CAP else {})
+    settings = {"INFERENCE_NUM_THREADS": 1} | ({"INFERENCE_PRECISION_HINT": "f32"} if ISA_CAP or fp32 else {})
     request = openvino.compile_model(model, "CPU", settings).create_infer_request()
     return lambda images: request.infer(images, share_inputs=True, share_outputs=True)[0]
 
@@ -89,6 +89,7 @@ def stock_routes(network: Network, calibration: np.ndarray, scratch: Path) -> li
         torch.onnx.export(network.module.eval(), (torch.tensor(images[0]),), fp32, input_names=["images"])
         runners = {
             "openvino default": with_openvino(openvino.convert_model(fp32)),
+            "openvino fp32": with_openvino(openvino.convert_model(fp32), fp32=True),
             "openvino int8": with_openvino(nncf.quantize(openvino.convert_model(fp32), nncf.Dataset(images))),
         }
         if not ISA_CAP:
@@ -104,15 +105,18 @@ def our_routes(model: ModelFolder, targets: list[str]) -> Iterator[Route]:
             yield Route("edgekiln", f"{manifest.target} {bundle.name}", Engine.open(bundle, threads=1).run)
 
 
+def stock_routes_of(data: Dataset, model: ModelFolder) -> tuple[list[Route], InputSpec]:
+    training = read_training(model.train)
+    network = load_trained(training.architecture, len(data.labels), training.input_size, model.train / WEIGHTS)
+    spec = data.prepared.input(training.input_size)
+    with tempfile.TemporaryDirectory() as scratch:
+        return stock_routes(network, data.calibration(spec, CALIBRATION_IMAGES), Path(scratch)), spec
+
+
 def compare(project: Path, name: str, seconds: float) -> None:
     params, build = load_project(project).params, project / BUILD
     data, model = Dataset.open(build / "dataset", build / "prepared"), ModelFolder(build / "models" / name)
-    training = read_training(model.train)
-    network = zoo.build(training.architecture, len(data.labels))
-    load_weights(network, model.train / WEIGHTS)
-    spec = data.prepared.input(training.input_size)
-    with tempfile.TemporaryDirectory() as scratch:
-        routes = stock_routes(network, data.calibration(spec, CALIBRATION_IMAGES), Path(scratch))
+    routes, spec = stock_routes_of(data, model)
     routes += our_routes(model, params.targets)
 
     val = data.pixels(data["val"], spec)

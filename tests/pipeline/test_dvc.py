@@ -85,7 +85,7 @@ def test_changed_image_changes_the_data_set(copy, tmp_path):
     ("file", "plans"),
     [
         ("training/loop.py", {"train/squeezenet1_1", "train/test_resnet"}),
-        ("export/shufflenet.py", {"export"}),
+        ("export/shufflenet.py", {"export", "optimize/onnxruntime", "optimize/openvino"}),
         ("targets/openvino.py", {"optimize/openvino"}),
         ("report/page.html.jinja", {"report"}),
         ("cli/device.py", set()),

@@ -22,7 +22,7 @@ def test_new_project_is_committed_and_starts_from_pretrained_weights(source, tmp
     assert (project.params.name, project.params.data.source) == ("007", source.resolve().as_posix())
     assert (project.params.targets, project.params.release.latency_budget_ms) == (["openvino"], 4)
     assert {(r.weights, r.flip, r.input_size) for r in project.recipes.values()} == {("pretrained", None, None)}
-    assert len(project.recipes) == 3 and project.teacher.layers == "head"
+    assert project.recipes["within_budget"].alternatives and project.teacher.layers == "head"
     assert run("git", "status", "--porcelain", cwd=tmp_path / "007").stdout == ""
     assert (tmp_path / "007/dvc.yaml").read_bytes() == (template() / "dvc.yaml").read_bytes()
     assert "analytics = false" in (tmp_path / "007/.dvc/config").read_text().lower()
