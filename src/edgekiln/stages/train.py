@@ -127,12 +127,12 @@ def _fit(
             "{model}: epoch {epoch}, loss {train_loss:.3f}, val {val_score:.1%}".format(model=plan.model, **curves[-1])
         )
 
-    def attempt(number: int, recipe: Recipe) -> float:
+    def attempt(number: int, recipe: Recipe) -> State:
         fresh, since = copy.deepcopy(network), time.monotonic() if number else started
         state = job.fit(fresh, recipe, checkpoints / f"{number}.pt", report, since).trainer.state
         if not best or state.best_score > best[0][1].best_score:
             best[:] = [(fresh, state)]
-        return state.best_score
+        return state
 
     def retrain(pruned: Network) -> State:
         course = job.course(pruned, recipe, checkpoints / "pruned.pt", report, started)
@@ -140,7 +140,7 @@ def _fit(
         return course.trainer.state
 
     if searching:
-        search(first, attempt, partial(write, SEARCH), from_scratch=network.origin is None)
+        search(first, attempt, partial(write, SEARCH))
     else:
         attempt(0, first)
     trained, state = slim(*best[0], recipe, job, plan.timing, notes, retrain) if slimming else best[0]

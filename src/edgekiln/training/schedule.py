@@ -16,6 +16,7 @@ from edgekiln.training.student import Student
 
 TAUGHT_LONGER = 1.7
 """Labels are soon learnt by heart; a teacher's embeddings are not."""
+STEPS_AT_FULL_RATE = 700
 WORTH_COMPILING = 300
 """Seconds that a phase on a GPU must take. Compiling takes a minute or more."""
 FORWARD_SHARE = 0.35
@@ -32,6 +33,10 @@ class Defaults:
     batch_size: int
     """For each member of the team."""
     learning_rate: float
+
+    def rate_for(self, steps: int) -> float:
+        """Matrices keep their norm, so steps never shrink by themselves. A long phase at full rate only jitters."""
+        return self.learning_rate * float(np.clip(math.sqrt(STEPS_AT_FULL_RATE / steps), 0.25, 1))
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,7 @@ class Scheduler:
                 title=defaults.title,
                 steps=steps,
                 epoch_steps=epoch_steps,
-                learning_rate=recipe.learning_rate or defaults.learning_rate,
+                learning_rate=recipe.learning_rate or defaults.rate_for(steps),
                 precision=precision,
                 compiled=compiling_pays(precision, steps) if recipe.compile is None else recipe.compile,
             )
