@@ -1,4 +1,4 @@
-"""Replaces a bundle under its readers, who see the old one or the new one, even if the writer is killed.
+"""Replaces a bundle under its readers, who see the old one or the new one, even if the power fails.
 
 The new bundle first appears whole in a hidden folder, and readers use that for as long as it is there.
 """
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from edgekiln.errors import BundleError, EdgekilnError
-from edgekiln.files import file_hash, whole_file, whole_folder
+from edgekiln.files import file_hash, flush_to_disk, whole_file, whole_folder
 from edgekiln.runtime.bundle import MANIFEST, REPLAY, copy_bundle, read_bundle, read_manifest
 from edgekiln.runtime.manifest import Manifest
 
@@ -22,7 +22,7 @@ def read_steadily(folder: Path, read: Callable[[Path], Value]) -> Value:
     while True:
         before = _stamps(folder)
         try:
-            value = read(folder / INCOMING if before[0] else folder)
+            value = read(folder / INCOMING if before[0] and _is_whole(folder / INCOMING) else folder)
         except (EdgekilnError, OSError, ValueError):
             if _stamps(folder) == before:
                 raise
@@ -49,13 +49,22 @@ def install_bundle(source: Path, folder: Path) -> Manifest:
     manifest = read_bundle(source)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        if (folder / INCOMING).exists():
+        if _is_whole(folder / INCOMING):
             _move_in(folder)  # A killed writer's.
         _refuse_to_overwrite(folder, manifest)
         with whole_folder(folder / INCOMING) as incoming:
             copy_bundle(source, incoming)
+            for name in [*manifest.checksums, MANIFEST]:
+                flush_to_disk(incoming / name)
         _move_in(folder)
     return manifest
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return bool(read_bundle(folder))
+    except BundleError:
+        return False
 
 
 def _listed(folder: Path) -> set[str]:
@@ -73,6 +82,7 @@ def _move_in(folder: Path) -> None:
     for name in [*names, MANIFEST]:
         with whole_file(folder / name) as scratch:
             shutil.copyfile(incoming / name, scratch)
+            flush_to_disk(scratch)
     shutil.rmtree(incoming.rename(folder / f".{INCOMING}.{file_hash(incoming / MANIFEST)[:8]}.tmp"))
 
 

@@ -1,10 +1,9 @@
 """Trains one recipe."""
 
-import copy
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,26 +12,18 @@ from edgekiln.data.dataset import Dataset
 from edgekiln.files import read_json, value_hash, whole_folder, write_csv, write_json
 from edgekiln.progress import note
 from edgekiln.registry.runs import live_log
-from edgekiln.release.outputs import CURVES, SEARCH, TRAINING, WEIGHTS, Scouted, Training, begin_training
+from edgekiln.release.outputs import TRAINING, WEIGHTS, Scouted, Training, begin_training
 from edgekiln.settings.plans import RegisterPlan, TrainPlan
-from edgekiln.settings.schema import FOREIGN, Recipe
+from edgekiln.settings.schema import FOREIGN
+from edgekiln.stages.fitting import Fitting, Write
 from edgekiln.stages.scouting import Scout
-from edgekiln.stages.slimming import slim
 from edgekiln.stages.starting import job_for, starting_network
 from edgekiln.stages.teach import SUMMARY
-from edgekiln.training.checkpoint import Checkpoint, Curves, State
-from edgekiln.training.fit import Job
+from edgekiln.training.checkpoint import Checkpoint
 from edgekiln.training.launch import launch
 from edgekiln.training.lessons import Lessons
-from edgekiln.training.search import search
 from edgekiln.training.team import join
-from edgekiln.zoo.network import Network
 from edgekiln.zoo.weights import save_weights
-
-Write = Callable[[str, list[dict[str, float]]], None]
-
-RETRAINING_SHARE = 0.4
-"""Of a time budget, for a recipe that prunes."""
 
 
 def train(
@@ -76,10 +67,10 @@ def _train(plan: TrainPlan, name: str, dataset: Path, prepared: Path, teacher: P
             scouted=scouted,
             skipped=f"its fastest engine would take {min(row.ms or 0 for row in scouted):.3g} ms" if skipped else None,
         )
-        fit = partial(_fit, network, job, plan, recipe, notes, checkpoints, started)
+        fitting = Fitting(plan=plan, recipe=recipe, job=job, notes=notes, checkpoints=checkpoints, started=started)
         if not team.leads:
             if not skipped:
-                fit(lambda file, rows: None)
+                fitting.best_of(network, lambda file, rows: None)
             return
         with whole_folder(out) as folder:
             begin_training(folder, record)
@@ -88,7 +79,7 @@ def _train(plan: TrainPlan, name: str, dataset: Path, prepared: Path, teacher: P
                 note(f"{plan.model}: skipped, {record.skipped}")
             else:
                 with _mirrored(folder, name) as write:
-                    network, state = fit(write)
+                    network, state = fitting.best_of(network, write)
                     save_weights(network, folder / WEIGHTS)
                     write_json(folder / TRAINING, record.model_copy(update={"schedule": state.decisions}))
         shutil.rmtree(checkpoints)
@@ -103,46 +94,3 @@ def _mirrored(folder: Path, name: str) -> Iterator[Write]:
             refresh()
 
         yield write
-
-
-def _fit(
-    network: Network,
-    job: Job,
-    plan: TrainPlan,
-    recipe: Recipe,
-    notes: Checkpoint,
-    checkpoints: Path,
-    started: float,
-    write: Write,
-) -> tuple[Network, State]:
-    """The best of a search, or the one training that there is; then pruned, if the recipe says so."""
-    searching, slimming = recipe.search > 1, bool(recipe.prune or recipe.sparsity)
-    first = recipe.model_copy(update={"minutes": recipe.minutes and recipe.minutes * (1 - RETRAINING_SHARE * slimming)})
-    best: list[tuple[Network, State]] = []
-
-    def report(curves: Curves) -> None:
-        if not (searching or best):
-            write(CURVES, curves)
-        note(
-            "{model}: epoch {epoch}, loss {train_loss:.3f}, val {val_score:.1%}".format(model=plan.model, **curves[-1])
-        )
-
-    def attempt(number: int, recipe: Recipe) -> State:
-        fresh, since = copy.deepcopy(network), time.monotonic() if number else started
-        state = job.fit(fresh, recipe, checkpoints / f"{number}.pt", report, since).trainer.state
-        if not best or state.best_score > best[0][1].best_score:
-            best[:] = [(fresh, state)]
-        return state
-
-    def retrain(pruned: Network) -> State:
-        course = job.course(pruned, recipe, checkpoints / "pruned.pt", report, started)
-        course.retrain(best[0][1].decisions.get("flip"))
-        return course.trainer.state
-
-    if searching:
-        search(first, attempt, partial(write, SEARCH))
-    else:
-        attempt(0, first)
-    trained, state = slim(*best[0], recipe, job, plan.timing, notes, retrain) if slimming else best[0]
-    write(CURVES, state.curves)
-    return trained, state

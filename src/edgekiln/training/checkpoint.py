@@ -1,6 +1,5 @@
 """All that a run needs in order to go on as if it had never stopped."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from edgekiln.files import whole_file
+from edgekiln.files import flush_to_disk, whole_file
 from edgekiln.training.team import Team
 
 Value = TypeVar("Value")
@@ -66,8 +65,10 @@ class Checkpoint:
 
     def save(self, weights: Weights) -> None:
         if self._team.leads:
-            with whole_file(self._path) as scratch, scratch.open("wb") as file:
-                torch.save({"fingerprint": self._fingerprint, "state": vars(self.state) | {"weights": weights}}, file)
-                file.flush()
-                os.fsync(file.fileno())
+            with whole_file(self._path) as scratch:
+                # Given a path, PyTorch reports a full disk as an error of its own.
+                with scratch.open("wb") as file:
+                    state = vars(self.state) | {"weights": weights}
+                    torch.save({"fingerprint": self._fingerprint, "state": state}, file)
+                flush_to_disk(scratch)
         self._saved = time.monotonic()

@@ -132,10 +132,10 @@ class Course:
         share = np.clip(TAIL_SHARE * self.network.side**2 / np.prod(self.images.size), TAIL_SHARE, MOST_TAIL_SHARE)
         halves = None if layers == "head" else split(self.network.module, self.images.validation(np.arange(1)), share)
         if halves and LATE.title not in finished:
-            self._tune_late_layers(halves, nearly_all=share == MOST_TAIL_SHARE)
+            self._tune_late_layers(halves, share)
         elif HEAD not in finished:
             self._fit_head(self.network.module, self.images)
-        wanted = layers == "all" or (layers != "head" and not halves)
+        wanted = layers != "head" and (not halves or self._saves_time_for_all(share))
         wanted |= layers == "auto" and self._state.best_score < GOOD_ENOUGH
         if (
             self._decide("all layers", lambda: wanted and self.scheduler.seconds_left() > 0)
@@ -144,7 +144,12 @@ class Course:
             student = self._student(ALL, self.network.module)
             self._tune(self.scheduler.phase(ALL, student, self.images), student, self.images)
 
-    def _tune_late_layers(self, halves: Halves, nearly_all: bool) -> None:
+    def _saves_time_for_all(self, tail_share: float) -> bool:
+        """Under a time budget, this has to be foreseen from how far off the classifier alone is."""
+        far_off = self._state.curves[0]["val_score"] < GOOD_ENOUGH - 0.03 and tail_share < 0.5
+        return self._recipe.layers == "all" or bool(self._recipe.layers == "auto" and self._recipe.minutes and far_off)
+
+    def _tune_late_layers(self, halves: Halves, tail_share: float) -> None:
         front = self.passes(halves.front, MOST_VIEWS * self.trainer.objective.images)
         fronted, started = Fronted(front, self.images), time.monotonic()
         # A team would need a cache each, and a large data set is seen too seldom to repay one.
@@ -158,18 +163,11 @@ class Course:
         if HEAD not in self._state.finished:
             self._fit_head(halves.tail, feed)
         student = self._student(LATE, halves.tail)
-        far_off = self._state.curves[0]["val_score"] < GOOD_ENOUGH - 0.03
-        leaves_time = self._recipe.layers == "all" or (self._recipe.layers == "auto" and far_off and not nearly_all)
-        share = 0.3 if leaves_time else 1.0
+        share = 0.3 if self._saves_time_for_all(tail_share) else 1.0
         phase = self.scheduler.phase(LATE, student, feed, time_share=share, seconds_per_epoch=view_seconds)
-        flip = self._mirrors(lambda batch: eager(halves.tail, self._precision)(front(batch)))
-        if phase.epochs > MOST_CACHED_EPOCHS:
-            feed = fronted  # A few views, shown so often, would be learnt by heart.
-        if isinstance(feed, Cached):
-            for view in range(1, min(phase.epochs // 2, MOST_VIEWS)):
-                seeded(self._recipe.seed, view)
-                feed.add_view(flip)
-        self._tune(phase, student, feed)
+        self._mirrors(lambda batch: eager(halves.tail, self._precision)(front(batch)))
+        # A few views, shown very often, would be learnt by heart.
+        self._tune(phase, student, feed if phase.epochs <= MOST_CACHED_EPOCHS else fronted)
 
     @cached_property
     def _precision(self) -> Precision:
@@ -205,7 +203,15 @@ class Course:
             # A head that already fits the training images would leave the layers below nothing to learn.
             for parameter in self.classifier.parameters():
                 parameter.detach().mul_(HEAD_SHRINK)
-        self.trainer.run(phase, student, feed, lambda epoch: View(epoch=epoch, flip=flip))
+
+        def view_of(epoch: int) -> View:
+            # A view is made when it is first needed: every other epoch.
+            while isinstance(feed, Cached) and len(feed) < min((epoch + 3) // 2, phase.epochs // 2, MOST_VIEWS):
+                seeded(self._recipe.seed, len(feed))
+                feed.add_view(flip)
+            return View(epoch=epoch, flip=flip)
+
+        self.trainer.run(phase, student, feed, view_of)
 
     def _mirrors(self, run: Pass, scale: float = 1.0, can_tell: bool = True) -> bool:
         """Flips help, unless a mirror changes the label (digits, arrows). A network that never saw one can tell."""

@@ -122,6 +122,9 @@ class Cached:
         self._frames = torch.eye(2, 3).repeat(1, count, 1, 1)
         self._val = self._kept(map(source.validation, self._batches(len(self._images.val))), len(self._images.val))
 
+    def __len__(self) -> int:
+        return len(self._views)
+
     def add_view(self, flip: bool) -> None:
         frames = torch.empty_like(self._frames[0])
 
