@@ -1,0 +1,19 @@
+"""Runs a model in ONNX Runtime's mobile format on the processor."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from edgekiln.runtime.backends import Runner
+from edgekiln.runtime.backends.onnxruntime import obstacle, session_options
+
+__all__ = ["obstacle", "open_runner"]
+
+ENGINE_FILE = "engine.ort"
+
+
+def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -> Runner:
+    import onnxruntime
+
+    settings = session_options(threads)
+    session = onnxruntime.InferenceSession(folder / ENGINE_FILE, settings, providers=["CPUExecutionProvider"])
+    return lambda pixels: session.run(["scores"], {"pixels": pixels})[0]
