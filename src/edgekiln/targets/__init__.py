@@ -16,10 +16,18 @@ if TYPE_CHECKING:
 TARGETS = {
     "onnxruntime": "edgekiln.targets.onnxruntime",
     "openvino": "edgekiln.targets.openvino",
+    "litert": "edgekiln.targets.litert",
+    "coreml": "edgekiln.targets.coreml",
+    "ort": "edgekiln.targets.ort",
+    "ncnn": "edgekiln.targets.ncnn",
+    "executorch": "edgekiln.targets.executorch",
     "tensorrt-rtx": "edgekiln.targets.tensorrt_rtx",
     "tensorrt": "edgekiln.targets.tensorrt",
     "onnxruntime-cuda": "edgekiln.targets.onnxruntime_cuda",
 }
+
+PHONE_TARGETS = frozenset({"litert", "coreml", "ort", "ncnn", "executorch"})
+"""Their engines run in apps that have neither Python nor Pillow."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,11 @@ from edgekiln.tables import lookup
 BACKENDS = {
     "onnxruntime": "edgekiln.runtime.backends.onnxruntime",
     "openvino": "edgekiln.runtime.backends.openvino",
+    "litert": "edgekiln.runtime.backends.litert",
+    "coreml": "edgekiln.runtime.backends.coreml",
+    "ort": "edgekiln.runtime.backends.ort",
+    "ncnn": "edgekiln.runtime.backends.ncnn",
+    "executorch": "edgekiln.runtime.backends.executorch",
     "tensorrt-rtx": "edgekiln.runtime.backends.tensorrt_rtx",
     "tensorrt": "edgekiln.runtime.backends.tensorrt",
     "onnxruntime-cuda": "edgekiln.runtime.backends.onnxruntime_cuda",
