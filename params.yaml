@@ -22,7 +22,7 @@ models: [shufflenet_v2_x0_5, squeezenet1_1]
 # A larger recipe, such as dinov2_small, that all the models learn from. With null, training is much shorter.
 teacher: null
 
-# Any of onnxruntime, openvino and tensorrt-rtx.
+# onnxruntime, openvino; for NVIDIA: tensorrt, tensorrt-rtx, onnxruntime-cuda; for phones: litert, coreml, ort, ncnn, executorch
 targets: [onnxruntime, openvino, tensorrt-rtx]
 
 train:                      # a value here overrides every recipe; null leaves it to the recipe

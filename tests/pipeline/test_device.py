@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+from importlib.util import find_spec
 
 import mlflow.pyfunc
 import numpy as np
@@ -173,3 +174,15 @@ def test_triton_repository_serves_the_version_that_was_pulled_last(project, tmp_
     config = (model / "config.pbtxt").read_text()
     assert "versions: [1]" in config and "dims: [32, 32, 3]" in config and (model / "2/model.onnx").exists()
     assert (model / "labels.txt").read_text().split() == read(model / "1/manifest.json")["labels"]
+
+
+@pytest.mark.skipif(not find_spec("pnnx"), reason="ncnn's converter is not installed")
+def test_phone_bundle_comes_through_the_pipeline_beside_a_target_that_fails(copy, tmp_path, monkeypatch):
+    monkeypatch.setattr("edgekiln.targets.openvino.ladders", lambda source: 1 / 0)
+    edit(copy / "params.yaml", models=["test_resnet"], targets=["openvino", "ncnn"])
+    run_stages(copy, "plan", "optimize", "register", "report")
+    _, manifest = pull("discs", tmp_path / "bundle")
+    assert manifest.target == "ncnn" and manifest.metrics["phone_test"].value > 0.95
+    assert (tmp_path / "bundle/labels.txt").read_text().split() == manifest.labels
+    page = (copy / "build/report/index.html").read_text()
+    assert "openvino, unavailable: division by zero" in page and "plain resize" in page

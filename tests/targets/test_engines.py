@@ -9,7 +9,7 @@ import pytest
 
 from edgekiln.errors import UnavailableError
 from edgekiln.runtime.backends import backend
-from edgekiln.targets import TARGETS, Source, target
+from edgekiln.targets import PHONE_TARGETS, TARGETS, Source, target
 
 RUNNABLE = ["onnxruntime", "openvino"]
 TOLERANCE = {"fp32": 1e-3, "bf16": 0.1, "int8": 0.1}
@@ -84,7 +84,7 @@ assert "torch" not in sys.modules
 def test_building_and_running_is_silent_offline_repeatable_and_leaves_home_alone(workshop, built, tmp_path):
     np.save(tmp_path / "pixels.npy", workshop.pixels)
     (home := tmp_path / "home").mkdir()
-    names = [name for name in TARGETS if name != "tensorrt" and find_spec(name.replace("-", "_"))]
+    names = [name for name in TARGETS if name not in {"tensorrt", *PHONE_TARGETS} and find_spec(name.replace("-", "_"))]
     # A bare environment: OpenVINO's telemetry also switches itself off where it sees signs of CI.
     result = subprocess.run(
         [sys.executable, "-c", BUILD_EVERYTHING, workshop.graph, tmp_path / "pixels.npy", tmp_path / "out", *names],

@@ -17,6 +17,7 @@ from edgekiln.release.decisions import check_alarms, fit_decisions, measure_alar
 from edgekiln.release.gate import objection, too_few_labels
 from edgekiln.release.graph import open_graph
 from edgekiln.release.outputs import Trial
+from edgekiln.release.phone import PHONE_FILES, measure_as_phone, write_phone_files
 from edgekiln.release.scoring import run_over
 from edgekiln.runtime import replay
 from edgekiln.runtime.backends import GRAPH_FILE, backend
@@ -26,7 +27,7 @@ from edgekiln.runtime.manifest import FORMAT, Description, Manifest
 from edgekiln.runtime.results import ranking
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import OptimizePlan
-from edgekiln.targets import Candidate, Ladder
+from edgekiln.targets import PHONE_TARGETS, Candidate, Ladder
 from edgekiln.tasks import task_for
 
 
@@ -101,6 +102,8 @@ class Contest:
         # An engine that cannot run here is expected to compute what its typed graph does.
         run = open_graph(bundle) if self._obstacle else backend(self.plan.target).open_runner(bundle, options, 1)
         replay.record(bundle, run, self.description.input)
+        if self.plan.target in PHONE_TARGETS:
+            write_phone_files(bundle, self.description, run)
         manifest = Manifest.model_validate(
             {
                 **dict(self.description),
@@ -144,9 +147,15 @@ class Contest:
         val, samples = self._scores[trial.name], self.dataset["test"]
         manifest = engine.manifest.model_copy(update=fit_decisions(val, self.dataset, self.plan))
         test = run_over(engine.run, self.dataset.decoded(samples, manifest.input), len(samples), "test")
+        metrics = {"val": trial.val, "test": self._task.measure(ranking(test, manifest), samples).score}
+        if self.plan.target in PHONE_TARGETS:
+            phone = measure_as_phone(
+                lambda pixels: ranking(engine.run(pixels), manifest), manifest.input, self.dataset, "test"
+            )
+            metrics["phone_test"] = phone.score
         verdict = {
             "status": "verified",
-            "metrics": {"val": trial.val, "test": self._task.measure(ranking(test, manifest), samples).score},
+            "metrics": metrics,
             "alarms": measure_alarms(manifest, {"val": val, "test": test}, self.dataset),
             "latency": trial.latency,
         }
@@ -154,7 +163,7 @@ class Contest:
 
 
 def _engine_files(bundle: Path) -> list[Path]:
-    others = (GRAPH_FILE, MANIFEST, REPLAY)
+    others = (GRAPH_FILE, MANIFEST, REPLAY, *PHONE_FILES)
     return [path for path in bundle.rglob("*") if path.is_file() and path.name not in others] or [bundle / GRAPH_FILE]
 
 

@@ -22,8 +22,8 @@ from edgekiln.settings.plans import (
     Timing,
     TrainPlan,
 )
-from edgekiln.settings.schema import FOREIGN, Data, Labelling, Params, Preparation, Recipe
-from edgekiln.targets import TARGETS
+from edgekiln.settings.schema import FOREIGN, Data, Labelling, Params, Preparation, Recipe, Release
+from edgekiln.targets import PACKAGES, TARGETS, litert_converter
 
 DECODING = ("pillow", "pillow-heif")
 TORCH = ("torch", "torchvision", "timm")
@@ -63,19 +63,27 @@ def plan(project: Path, out: Path) -> None:
     teacher = _training("teach", project, str(params.teacher), loaded.teacher, None) if loaded.teacher else None
     plans["teach"] = TeachPlan(code="", libraries={}, teacher=teacher)
     for target in params.targets:
-        others = frozenset(module for name, module in TARGETS.items() if name != target)
-        # A target has the name of the package that builds it.
-        code = _code("optimize", *DECODING, *TORCH, *ONNX, target, without=others)
-        plans[f"optimize/{target}"] = OptimizePlan(
-            **code,
-            target=target,
-            runs_here=not backend(target).obstacle(),
-            **release.model_dump(include=set(OptimizePlan.model_fields)),
-        )
+        plans[f"optimize/{target}"] = _optimizing(target, release)
     for name, stage_plan in plans.items():
         write_json(out / f"{name}.json", stage_plan)
     for stale in {*out.glob("*/*.json")} - {out / f"{name}.json" for name in plans}:
         stale.unlink()
+
+
+def _optimizing(target: str, release: Release) -> OptimizePlan:
+    # The table of targets names them all, and a change to one is no reason to rebuild the others.
+    stage = code_hash("edgekiln.stages.optimize", frozenset(TARGETS.values()))
+    builder = code_hash(TARGETS[target], frozenset({"edgekiln.targets"}))
+    libraries = versions(*DECODING, *TORCH, *ONNX, *PACKAGES.get(target, [target]))
+    if target == "litert" and litert_converter.is_installed():
+        libraries["litert-torch"] = litert_converter.VERSION
+    return OptimizePlan(
+        code=value_hash([stage, builder]),
+        libraries=libraries,
+        target=target,
+        runs_here=not backend(target).obstacle(),
+        **release.model_dump(include=set(OptimizePlan.model_fields)),
+    )
 
 
 def _timing(params: Params, model: str, recipe: Recipe) -> Timing | None:

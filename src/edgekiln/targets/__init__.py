@@ -26,6 +26,14 @@ TARGETS = {
     "onnxruntime-cuda": "edgekiln.targets.onnxruntime_cuda",
 }
 
+PACKAGES = {
+    "litert": ("ai-edge-litert", "ai-edge-quantizer"),
+    "coreml": ("coremltools",),
+    "ncnn": ("ncnn", "pnnx"),
+    "executorch": ("executorch", "torchao"),
+}
+"""What builds a target's engines, where that is not the package of its name."""
+
 PHONE_TARGETS = frozenset({"litert", "coreml", "ort", "ncnn", "executorch"})
 """Their engines run in apps that have neither Python nor Pillow."""
 

@@ -12,7 +12,7 @@ import venv
 from importlib.metadata import version
 from pathlib import Path
 
-REQUIREMENT = "litert-torch==0.10.0"
+VERSION = "0.10.0"
 INSTALL = "python -m edgekiln.targets.litert_converter"
 
 CONVERT = """
@@ -46,7 +46,7 @@ def install(pip_arguments: list[str]) -> int:
     # It sees our packages behind its own, so both sides have the same PyTorch, and there is one copy of it.
     (_path("purelib") / "edgekiln.pth").write_text("\n".join(site.getsitepackages()), "utf-8")
     pip = [str(_path("scripts") / "python"), "-m", "pip", "install", "--no-warn-conflicts"]
-    return subprocess.call([*pip, REQUIREMENT, f"torch=={version('torch')}", *pip_arguments])
+    return subprocess.call([*pip, f"litert-torch=={VERSION}", f"torch=={version('torch')}", *pip_arguments])
 
 
 if __name__ == "__main__":
