@@ -13,6 +13,8 @@ from edgekiln.targets.calibration import observe
 from edgekiln.targets.equalise import equalise
 from edgekiln.targets.in_torch import run_graph
 
+RUNGS = ("int8-float-stem", "int8-tuned")
+
 
 def built_rung(source, name, folder):
     (folder := folder / name).mkdir()
@@ -57,5 +59,19 @@ def test_pytorch_computes_what_the_runtime_does(workshop, built, name):
 
 def test_fine_tuning_mends_what_poor_calibration_broke(workshop, tmp_path):
     source = Source(workshop.graph, workshop.pixels // 2 + 50, training=lambda: workshop.pixels)
-    plain, tuned = (built_rung(source, name, tmp_path)(workshop.pixels) for name in ("int8-float-stem", "int8-tuned"))
+    plain, tuned = (built_rung(source, name, tmp_path)(workshop.pixels) for name in RUNGS)
     assert workshop.error(tuned) < workshop.error(plain) / 2
+
+
+def test_channel_with_no_weights_left_does_not_upset_fine_tuning(workshop, tmp_path):
+    """Its bias is then near the end of int32, as in MobileNetV3."""
+    model = onnx.load(workshop.graph)
+    widening = [node for node in model.graph.node if node.op_type == "Conv"][-1]
+    (tensor,) = (tensor for tensor in model.graph.initializer if tensor.name == widening.input[1])
+    weight = numpy_helper.to_array(tensor).copy()
+    weight[0] *= 1e-12
+    tensor.CopyFrom(numpy_helper.from_array(weight, tensor.name))
+    onnx.save(model, tmp_path / "graph.onnx")
+    source = Source(tmp_path / "graph.onnx", workshop.pixels, training=lambda: workshop.pixels)
+    exact, plain, tuned = (built_rung(source, name, tmp_path)(workshop.pixels) for name in ("fp32", *RUNGS))
+    assert np.abs(tuned - exact).mean() < np.abs(plain - exact).mean()

@@ -114,7 +114,7 @@ class Foreign:
             }}""")
         nodes = list(model.graph.node)
         nodes[3].output[0], nodes[4].input[0] = graph.input[0].name, graph.output[0].name
-        per_channel = {"mean": self._mean, "per_std": 1 / self._std}
+        per_channel: dict[str, np.ndarray] = {"mean": self._mean, "per_std": 1 / self._std}
         constants = {name: value.reshape(1, 1, 1, 3).transpose(self._order) for name, value in per_channel.items()}
         constants |= {"columns": np.array(columns, np.int64), "scale": np.array(scale, np.float32)}
         initializers = [

@@ -16,8 +16,8 @@ from edgekiln.targets.in_torch import OPERATORS, run_graph
 BATCH = 16
 PIXEL_BUDGET = 1600 * 224 * 224
 LEAST_STEPS, MOST_STEPS = 100, 300
-RATE = 0.05
-"""Of one INT8 step. Other weights take a fiftieth of their usual size for a step."""
+RATE = 0.008
+"""Of one INT8 step. Other weights take a thirtieth of their usual size for a step."""
 
 
 def _constants(model: onnx.ModelProto) -> dict[str, Tensor]:
@@ -33,26 +33,50 @@ def _layers(model: onnx.ModelProto) -> list[onnx.NodeProto]:
     return [node for node in model.graph.node if node.op_type in ("Conv", "Gemm")]
 
 
+def _remainders(
+    quantized: onnx.ModelProto, constants: dict[str, Tensor], exact: onnx.ModelProto, unrounded: dict[str, Tensor]
+) -> dict[str, Tensor]:
+    """For each weight and bias, what rounding took from it. Those that were nearest the next step then cross first."""
+    stored = {node.output[0]: node.input for node in quantized.graph.node if node.op_type == "DequantizeLinear"}
+    originals, remainders = {layer.name: layer for layer in _layers(exact)}, {}
+    for layer in _layers(quantized):
+        for given in layer.input[1:]:
+            name, *scaling = stored.get(given, [given])
+            if name in constants:
+                remainders[name] = torch.zeros(constants[name].shape)
+                if constants[name].dtype == torch.int8:
+                    weight, scale = unrounded[originals[layer.name].input[1]], constants[scaling[0]]
+                    scale = scale.view(-1, *[1] * (weight.ndim - 1)) if len(weight) == scale.numel() else scale
+                    remainders[name] = (weight / scale - constants[name]).clamp(-0.499, 0.499)
+    return remainders
+
+
+def _unit(values: Tensor) -> float:
+    """A median, since the bias of a channel with no weights left is a billion of its tiny steps."""
+    return 1 if values.dtype == torch.int8 else values[values != 0].float().abs().median().nan_to_num().item() / 30
+
+
 def tune(quantized: onnx.ModelProto, exact: onnx.ModelProto, pixels: np.ndarray, largest_step: int) -> None:
     """Changes the weights and biases of `quantized`, and none of its scales."""
     if unknown := {node.op_type for node in quantized.graph.node} - OPERATORS.keys():
         raise UnavailableError(f"fine-tuning does not know the operator {min(unknown)}")
     constants, teacher = _constants(quantized), _constants(exact)
-    stored = {node.output[0]: node.input[0] for node in quantized.graph.node if node.op_type == "DequantizeLinear"}
-    names = {stored.get(name, name) for layer in _layers(quantized) for name in layer.input[1:]} & constants.keys()
-    changes = {name: torch.zeros(constants[name].shape, requires_grad=True) for name in sorted(names)}
+    changes = {
+        name: start.requires_grad_() for name, start in _remainders(quantized, constants, exact, teacher).items()
+    }
+    units = {name: _unit(constants[name]) for name in changes}
+    random = np.random.default_rng(0)
 
     def changed(name: str) -> Tensor:
         start = constants[name]
-        unit = 1 if start.dtype == torch.int8 else start.float().square().mean().sqrt() / 50
         # What was pruned to zero stays so.
-        value = start + unit * changes[name] * (start != 0)
+        value = start + units[name] * changes[name] * (start != 0)
         if start.dtype == torch.int8:
             value = value.clamp(-largest_step, largest_step)
-        return value if start.is_floating_point() else value + (value.round() - value).detach()
+        return value if start.is_floating_point() else value.detach().round() + (value - value.detach())
 
     steps = int(np.clip(PIXEL_BUDGET // (BATCH * pixels[0, ..., 0].size), LEAST_STEPS, MOST_STEPS))
-    optimizer, random = torch.optim.Adam(changes.values(), RATE, fused=True), np.random.default_rng(0)
+    optimizer = torch.optim.Adam(changes.values(), RATE, fused=True)
     order = np.concatenate([random.permutation(len(pixels)) for _ in range(1 + steps * BATCH // len(pixels))])
     for step in track(range(steps), "fine-tuning INT8", steps):
         batch = {"pixels": torch.from_numpy(pixels[order[step * BATCH :][:BATCH]])}
