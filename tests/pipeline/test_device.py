@@ -31,6 +31,7 @@ from edgekiln.cli.main import app
 from edgekiln.errors import DataError, RegistryError, SettingsError
 from edgekiln.registry import bench
 from edgekiln.registry.pull import pull
+from edgekiln.registry.pyfunc import Model
 from edgekiln.registry.versions import resolve
 
 
@@ -125,11 +126,11 @@ def test_two_pipelines_register_at_once_in_a_new_database(copy, tmp_path):
     assert {version.version for version in client_of(tmp_path).search_model_versions()} == {1, 2}
 
 
-def test_min_recall_ships_in_a_new_version_with_its_cost_on_the_card(copy, tmp_path, discs):
+def test_min_recall_ships_in_a_new_champion_with_its_cost_on_the_card(copy, tmp_path, discs):
     registered(copy, name="*discs* <b>", models=["test_resnet"], targets=["onnxruntime"])
     edit(copy / "params.yaml", release__min_recall={"red": 0.99})
     run_stages(copy, "plan", "optimize", "register")
-    version, manifest = pull("*discs* <b>/2", tmp_path / "bundle")
+    version, manifest = pull("*discs* <b>", tmp_path / "bundle")
     assert manifest.format == 2 and manifest.alarms["red"].figures["val"].found > 30
     assert edgekiln.load(tmp_path / "bundle").predict(discs / "blue/0.png")[0].label == "blue"
     card = resolve(client_of(copy), version).entity.description
@@ -148,6 +149,13 @@ def test_pyfunc_takes_bytes_and_pixels_but_never_text_as_a_path(project, discs, 
     assert list(model.predict([file.read_bytes(), file, np.asarray(Image.open(file))]).label) == ["green"] * 3
     with pytest.raises(MlflowException, match="base64"):
         model.predict([str(file)])
+
+
+def test_served_bytes_are_cut_to_the_region_once(bundle, discs):
+    engine, file = edgekiln.load(bundle), discs / "red/0.png"
+    spec = engine.manifest.input.model_copy(update={"region": (0, 0, 0.6, 0.6)})
+    engine.manifest = engine.manifest.model_copy(update={"input": spec})
+    assert Model(engine).predict([file.read_bytes()]).score[0] == engine.predict(file)[0].score
 
 
 def test_mlflow_serves_a_version(project, discs, tmp_path):

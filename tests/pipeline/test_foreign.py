@@ -3,8 +3,10 @@
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import helper, numpy_helper, parser
-from support import new_project, read, run_stages, write_classes
+from support import COLOURS, new_project, read, run_stages, write_classes
+from torch import nn
 
 import edgekiln
 from edgekiln.errors import ExportError, SettingsError
@@ -54,6 +56,24 @@ def test_graph_becomes_a_registered_engine_with_its_outputs_in_our_order(adoptin
     assert pull("p", tmp_path / "bundle")[1].lineage["weights_origin"].startswith("theirs.onnx")
     (result,) = edgekiln.load(tmp_path / "bundle").predict(tmp_path / "source/red/0.png")
     assert result.label == "red" and result.score > 0.9
+
+
+def test_binary_graph_from_pytorch_is_read_with_its_second_file(tmp_path):
+    source = write_classes(tmp_path / "source", 40, {label: COLOURS[label] for label in ("blue", "red")})
+    project = new_project(tmp_path / "p", source)
+    (project / "models/test_resnet.yaml").write_text(RECIPE)
+    network = nn.Sequential(nn.Conv2d(3, 128, 1, bias=False), nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 1, 1, bias=False))
+    network[0].weight.data[:], network[2].weight.data[:] = torch.tensor([1.0, 0, -1]).view(3, 1, 1), 1
+    torch.onnx.export(
+        nn.Sequential(network, nn.Flatten(), nn.Sigmoid()).eval(), (torch.zeros(1, 3, 24, 24),), project / "theirs.onnx"
+    )
+    run_stages(project, "plan", "ingest", "prepare", "teach", "train", "export", "evaluate")
+    assert read(project / "build/models/test_resnet/evaluate/metrics.json")["test"]["value"] == 1
+
+    before, weights = read(project / "build/plan/train/test_resnet.json"), project / "theirs.onnx.data"
+    weights.write_bytes(bytes(weights.stat().st_size))
+    run_stages(project, "plan")
+    assert read(project / "build/plan/train/test_resnet.json") != before
 
 
 def as_bytes(model):

@@ -71,8 +71,8 @@ def quantized_layers(folder: Path) -> list[bool]:
 
 
 def test_each_rung_leaves_more_layers_in_float_and_never_cuts_a_residual_block(built):
-    layers = [quantized_layers(built("openvino", rung.name)[0]) for rung in int8.RUNGS]
-    assert [rung.count(False) for rung in layers] == [1, 2, 8]
+    layers = [quantized_layers(built("openvino", rung.name)[0]) for rung in int8.RUNGS if not rung.tuned]
+    assert [rung.count(False) for rung in layers] == [1, 1, 2, 8]
     assert not any(rung[-1] for rung in layers), "the classifier stays in float"
 
 
@@ -107,7 +107,7 @@ def write_chain(path: Path, *weights: np.ndarray) -> Path:
 def test_weights_that_round_to_zero_still_count_on_average(tmp_path):
     graph = write_chain(tmp_path / "chain.onnx", np.array([[1, 0.007, 0.007]]), np.array([[1]]))
     pixels = np.array([[[[10, 255, 255]]]], np.uint8)
-    _, (rung,) = target("onnxruntime").ladders(Source(graph, pixels))
+    _, (rung, *_) = target("onnxruntime").ladders(Source(graph, pixels))
     run = backend("onnxruntime").open_runner(tmp_path, rung.build(tmp_path), 1)
     assert run(pixels).item() == pytest.approx(10 + 2 * 0.007 * 255, abs=0.1)
 

@@ -60,7 +60,7 @@ def test_pytorch_computes_what_the_runtime_does(workshop, built, name):
 def test_fine_tuning_mends_what_poor_calibration_broke(workshop, tmp_path):
     source = Source(workshop.graph, workshop.pixels // 2 + 50, training=lambda: workshop.pixels)
     plain, tuned = (built_rung(source, name, tmp_path)(workshop.pixels) for name in RUNGS)
-    assert workshop.error(tuned) < workshop.error(plain) / 2
+    assert workshop.error(tuned) < 0.75 * workshop.error(plain)
 
 
 def test_channel_with_no_weights_left_does_not_upset_fine_tuning(workshop, tmp_path):

@@ -1,4 +1,5 @@
 import zlib
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,6 +10,8 @@ from edgekiln import zoo
 from edgekiln.errors import TrainingError
 from edgekiln.export.graph import Scorer
 from edgekiln.release import forecast
+from edgekiln.settings.schema import Recipe
+from edgekiln.stages.slimming import slim
 from edgekiln.training.pruning import prune_channels
 from edgekiln.zoo.trained import load_trained
 from edgekiln.zoo.weights import save_weights
@@ -47,6 +50,13 @@ def test_pruning_is_kept_only_where_it_is_faster(ready, monkeypatch, faster):
     assert (parameters(network) < parameters(zoo.build("timm:test_resnet", 3))) == faster
     assert ("kept" in read(folder / "training.json")["schedule"]["pruning"]) == faster
     assert curves(project)[-1]["val_score"] > 0.9
+
+
+def test_network_that_is_already_pruned_is_left_as_it_is():
+    network, job = zoo.build("timm:test_resnet", 3), SimpleNamespace(data=SimpleNamespace(labels="abc"))
+    job.images = SimpleNamespace(size=(32, 32))
+    prune_channels(network, 0.5, torch.randn(1, 3, 32, 32))
+    assert slim(network, None, Recipe(architecture="timm:test_resnet", prune=0.5), job, None, None, None)[0] is network
 
 
 def test_zeroed_weights_stay_zero_through_retraining_and_zip_smaller(ready):

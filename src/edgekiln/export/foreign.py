@@ -17,18 +17,23 @@ from edgekiln.export.rewrites import rewrite
 from edgekiln.quiet import quiet
 
 PREFIX = "net/"
+BINARY = np.array([-0.5, 0.5], np.float32)
+"""The softmax of a logit times these is its sigmoid, and the rest."""
 
 
 class Foreign:
     """Its one input is float images, channels first or last. Its first output is logits or probabilities."""
 
     def __init__(self, path: Path, size: tuple[int, int] | None, mean: Sequence[float], std: Sequence[float]) -> None:
+        self._binary = False
         self._path, self._mean, self._std = path, 255 * np.array(mean, np.float32), 255 * np.array(std, np.float32)
         try:
-            self._model = onnx.load(path)
+            self._model = _up_to_logits(onnx.load(path))
             options = onnxruntime.SessionOptions()
             options.log_severity_level = 4
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+            )
         except Exception as error:  # Protobuf, ONNX and ONNX Runtime each raise their own.
             raise self._fault(f"does not load ({one_line(error, 160)}). Export it again.") from error
         inputs = self._session.get_inputs()
@@ -50,9 +55,11 @@ class Foreign:
         return ExportError(f"{self._path}: {message}")
 
     def outputs(self, pixels: np.ndarray) -> np.ndarray:
-        """One image at a time, which every graph takes."""
+        """Logits, for one image at a time, which every graph takes. A single one stands for two classes."""
         images = ((pixels - self._mean) / self._std).transpose(self._order)
-        return np.stack([self._session.run(None, {self._input: image[None].copy()})[0].ravel() for image in images])
+        logits = np.stack([self._session.run(None, {self._input: image[None].copy()})[0].ravel() for image in images])
+        self._binary = logits.shape[1] == 1
+        return logits * BINARY if self._binary else logits
 
     def write(
         self,
@@ -64,39 +71,19 @@ class Foreign:
         pixels: np.ndarray,
     ) -> None:
         """`outputs` are for validation, which `pixels` begins. `columns` has the output of each of our labels."""
-        in_range = outputs.min() >= 0 and outputs.max() <= 1
-        activated = in_range and (activation == "sigmoid" or np.allclose(outputs.sum(1), 1, atol=1e-3))
+        if outputs.min() >= 0 and np.allclose(outputs.sum(1), 1, atol=1e-3):
+            raise self._fault("gives probabilities, but ends in no Softmax. Export its logits.")
         logits = outputs[:, columns]
-        if activated:
-            clipped = logits.astype(np.float64).clip(1e-30, 1 - 1e-7)
-            logits = np.log(clipped / (1 - clipped) if activation == "sigmoid" else clipped).astype(np.float32)
         scale = 1 / temperature(logits)
         try:
             with quiet():
-                model = self._wrapped(self._body(activated), columns, activation, scale)
-        except ExportError:
-            raise
+                model = self._wrapped(
+                    onnx.version_converter.convert_version(self._model, OPSET), columns, activation, scale
+                )
         except Exception as error:  # As above.
             raise self._fault(f"cannot be converted ({one_line(error, 160)}). Export it at opset {OPSET}.") from error
         write_graph(model, {}, path)
         self._check(path, pixels, scale * logits[: len(pixels)].astype(np.float64), activation)
-
-    def _body(self, activated: bool) -> onnx.ModelProto:
-        """Up to its logits, for any batch."""
-        model = onnx.version_converter.convert_version(self._model, OPSET)
-        graph = model.graph
-        makers = {name: node for node in graph.node for name in node.output}
-        last = graph.output[0].name
-        while activated:
-            node, last = makers[last], makers[last].input[0]
-            if node.op_type in ("Softmax", "Sigmoid"):
-                break
-            if node.op_type not in ("Identity", "Reshape", "Flatten", "Squeeze"):
-                raise self._fault("gives probabilities, but ends in no Softmax or Sigmoid. Export its logits.")
-        del graph.output[:], graph.value_info[:], graph.input[:]
-        graph.input.append(helper.make_tensor_value_info(self._input, onnx.TensorProto.FLOAT, None))
-        graph.output.append(helper.make_tensor_value_info(last, onnx.TensorProto.FLOAT, None))
-        return model
 
     def _wrapped(self, body: onnx.ModelProto, columns: list[int], activation: str, scale: float) -> ir.Model:
         graph = compose.add_prefix_graph(body.graph, PREFIX)
@@ -113,10 +100,13 @@ class Foreign:
                 scores = {activation.title()}(logits)
             }}""")
         nodes = list(model.graph.node)
-        nodes[3].output[0], nodes[4].input[0] = graph.input[0].name, graph.output[0].name
+        nodes[3].output[0], nodes[4].input[0] = PREFIX + self._input, graph.output[0].name
         per_channel: dict[str, np.ndarray] = {"mean": self._mean, "per_std": 1 / self._std}
         constants = {name: value.reshape(1, 1, 1, 3).transpose(self._order) for name, value in per_channel.items()}
-        constants |= {"columns": np.array(columns, np.int64), "scale": np.array(scale, np.float32)}
+        constants |= {
+            "columns": np.array([0, 0] if self._binary else columns, np.int64),
+            "scale": np.array(scale * BINARY[columns] if self._binary else scale, np.float32),
+        }
         initializers = [
             *graph.initializer,
             *(numpy_helper.from_array(value, name) for name, value in constants.items()),
@@ -139,6 +129,20 @@ class Foreign:
             agrees = False
         if not agrees:
             raise self._fault("gives other results for several images at once. Export it with a dynamic batch size.")
+
+
+def _up_to_logits(model: onnx.ModelProto) -> onnx.ModelProto:
+    """With one output: the first, from before any closing Softmax or Sigmoid."""
+    graph = model.graph
+    makers = {name: node for node in graph.node for name in node.output}
+    last = makers[name := graph.output[0].name]
+    while last.op_type in ("Identity", "Reshape", "Flatten", "Squeeze"):
+        last = makers[last.input[0]]
+    if last.op_type in ("Softmax", "Sigmoid"):
+        name = last.input[0]
+    del graph.output[:], graph.value_info[:]
+    graph.output.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+    return model
 
 
 def _free_batch(graph: ir.Graph) -> None:

@@ -50,7 +50,7 @@ def bench_version(version: Version, device: str, threads: int, images: str | Non
         if not engines:
             raise BundleError(f"{version}: none of its engines runs here. `edgekiln doctor` says what is missing.")
         reference = open_graph(version.download(GRAPH_FOLDER, Path(scratch))) if images else None
-        return _measure(engines, device, threads, images, reference, version.max_accuracy_drop)
+        return _measure(engines, device, threads, images, reference, version.release.max_accuracy_drop)
 
 
 def _measure(
@@ -154,7 +154,9 @@ def _imported(version: Version, row: _Imported, device: str | None, where: str) 
         if row.images is None or row.fp32_accuracy is None:
             raise SettingsError(f"{where}: an accuracy needs images, and fp32_accuracy on the same ones. Add them.")
         outcome, reference = (Outcome(_share(value, row.images), {}) for value in (row.accuracy, row.fp32_accuracy))
-        fields |= _judged(engine.precision, outcome, reference, version.max_accuracy_drop) | {"score": outcome.score}
+        fields |= _judged(engine.precision, outcome, reference, version.release.max_accuracy_drop) | {
+            "score": outcome.score
+        }
     return Measurement.model_validate(fields)
 
 

@@ -93,7 +93,7 @@ def _cause(error: BaseException) -> str:
 
 def _is_outage(uri: str, error: BaseException) -> bool:
     """MLflow gives a failed connection the status 500. A refused login has its own."""
-    return not database_file(uri) and getattr(error, "get_http_status_code", lambda: 500)() >= 500
+    return uri.startswith(("http:", "https:")) and getattr(error, "get_http_status_code", lambda: 500)() >= 500
 
 
 def _unusable(uri: str, cause: str, unreachable: bool) -> EdgekilnError:

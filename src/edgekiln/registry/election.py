@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgekiln.data.dataset import Dataset
@@ -28,6 +28,7 @@ from edgekiln.runtime.backends import backend
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import RegisterPlan
+from edgekiln.settings.schema import TERMS, Release
 
 MOST_SEEN = 0.05
 """A few images change sides as small classes are topped up."""
@@ -53,25 +54,32 @@ def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: Regi
     doubt = "release.promote is manual" if release.promote == "manual" else None
     if client.get_registered_model(plan.name).tags.get(ROLLBACK_TAG) == str(sitting):
         doubt = f"the champion was rolled back to version {sitting}"
+    outdated: list[str] = []
     with tempfile.TemporaryDirectory() as scratch:
         if sitting is not None and sitting not in entrants:
+            champion = resolve(client, f"{plan.name}/{sitting}")
+            outdated = [term for term in TERMS if getattr(champion.release, term) != getattr(release, term)]
             try:
-                entrants[sitting] = _rescored(resolve(client, f"{plan.name}/{sitting}"), dataset, plan, Path(scratch))
+                entrants[sitting] = _rescored(champion, dataset, plan, Path(scratch))
             except (_IncomparableError, BundleError) as error:
                 doubt = str(error).rstrip(".")
         if release.device:
-            contenders = [one for e in entrants.values() if (one := _on_device(e, sitting, release.device))]
+            contenders = [one for e in entrants.values() if (one := _on_device(e, sitting, release))]
             doubt = doubt or _unmeasured(entrants, contenders, sitting, plan)
         else:
             contenders = _timed(list(entrants.values()), sitting, release.threads)
 
-    winner = choose(contenders, release) if contenders else None
+    # A champion that lacks today's thresholds loses a tie, and does not simply stay if it wins.
+    field = [replace(one, sitting=not one.sitting) for one in contenders] if outdated else contenders
+    winner = choose(field, release) if field else None
+    if outdated and winner and winner.version == sitting:
+        doubt = doubt or f"the champion is better, but was built for another release.{outdated[0]}"
     if not contenders:
         doubt = doubt if release.device else "no engine has run on this machine"
     elif winner is None:
         fastest = min(one.latency.ms for one in contenders)
         doubt = f"no engine fits {release.latency_budget_ms:g} ms (the fastest takes {fastest:.3g} ms)"
-    if winner and winner.sitting and not doubt:
+    if winner and winner.version == sitting and not doubt:
         return f"Version {sitting} stays champion: {explain(release)}."
     if winner and not doubt:
         entrants[winner.version].version.crown(explain(release))
@@ -119,14 +127,15 @@ def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, scratch: P
     )
 
 
-def _on_device(entrant: _Entrant, sitting: int | None, device: str) -> Contender | None:
+def _on_device(entrant: _Entrant, sitting: int | None, release: Release) -> Contender | None:
     """With its fastest engine there that is verified, and that did not fail there."""
     version = entrant.version
     verified = {(engine.target, engine.precision) for engine in version.engines if engine.status == "verified"}
     usable = [
         one
         for one in version.measurements
-        if one.is_from(device) and one.verdict != "failed the gate" and (one.target, one.precision) in verified
+        if one.is_from(str(release.device)) and one.latency.threads in (None, release.threads)
+        if one.verdict != "failed the gate" and (one.target, one.precision) in verified
     ]
     if not usable:
         return None
@@ -148,7 +157,7 @@ def _unmeasured(
     if (sitting not in entrants or sitting in measured) and (rivals & measured or not rivals):
         return None
     missing = " and ".join(f"{plan.name}/{number}" for number in sorted(entrants.keys() - measured))
-    cure = "Run `edgekiln bench --record` there, then `dvc repro` here"
+    cure = f"Run `edgekiln bench --record --threads {plan.release.threads}` there, then `dvc repro` here"
     return f"{plan.release.device} has no figures for {missing}. {cure}"
 
 

@@ -15,12 +15,12 @@ from edgekiln.registry.client import get_or_create
 from edgekiln.registry.flavor import write_flavor
 from edgekiln.registry.runs import PARENT, log_training, log_values, upload
 from edgekiln.registry.versions import (
-    DROP_TAG,
     ENGINES_FOLDER,
     ENGINES_TAG,
     GRAPH_FOLDER,
     HASH_TAG,
     PROJECT_FOLDER,
+    RELEASE_TAG,
     TRAINING_FOLDER,
     Listed,
     Version,
@@ -29,6 +29,7 @@ from edgekiln.release.outputs import ModelFolder, read_training
 from edgekiln.runtime.bundle import copy_bundle, write_manifest
 from edgekiln.runtime.manifest import Manifest
 from edgekiln.settings.plans import RegisterPlan
+from edgekiln.settings.schema import TERMS
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -80,7 +81,7 @@ def publish(
     tags = {
         HASH_TAG: digest,
         ENGINES_TAG: to_json([_listed(manifest) for manifest in bundles.values()]).decode(),
-        DROP_TAG: str(plan.release.max_accuracy_drop),
+        RELEASE_TAG: plan.release.model_dump_json(include={"max_accuracy_drop", *TERMS}),
         "model": training.model,
         "data_hash": training.data_hash,
     }

@@ -11,6 +11,7 @@ from edgekiln.files import value_hash
 from edgekiln.progress import note
 from edgekiln.registry.client import connect_to_versions
 from edgekiln.registry.location import existing_uri, without_credentials
+from edgekiln.registry.measurements import Measurement
 from edgekiln.registry.versions import Listed, Version, parse_address, resolve
 from edgekiln.runtime.backends import BACKENDS, backend
 from edgekiln.runtime.bundle import copy_bundle, read_bundle, write_manifest
@@ -28,6 +29,10 @@ def obstacle(engine: Listed) -> str | None:
     return backend(engine.target).obstacle()
 
 
+def _measurements_of(version: Version, engine: Listed) -> list[Measurement]:
+    return [one for one in version.measurements if (one.target, one.precision) == (engine.target, engine.precision)]
+
+
 def _verified(version: Version) -> list[Listed]:
     """Fastest first: by what was measured on hardware like this, and then by the build machine."""
     known = (one for one in version.measurements if one.target in BACKENDS)
@@ -36,7 +41,8 @@ def _verified(version: Version) -> list[Listed]:
     for engine in version.engines:
         measured = here.get((engine.target, engine.precision))
         if engine.status == "verified" and not (measured and measured.verdict == "failed the gate"):
-            ms = measured.latency.ms if measured else engine.ms
+            elsewhere = (one.latency.ms for one in _measurements_of(version, engine))
+            ms = measured.latency.ms if measured else engine.ms or min(elsewhere, default=None)
             ranked.append(((not measured, ms or float("inf")), engine.model_copy(update={"ms": ms})))
     return [engine for _, engine in sorted(ranked, key=lambda pair: pair[0])]
 
@@ -142,6 +148,9 @@ def _choices(version: Version, target: str | None, precision: str | None) -> lis
         # A target that is named may be for another machine. Its engines are listed most exact first.
         others = [engine for engine in version.engines if precision in (None, engine.precision)]
         choices = [engine for engine in [*verified, *others] if engine.target == target][:1]
+        for failure in (one for engine in choices for one in _measurements_of(version, engine)):
+            if failure.verdict == "failed the gate":
+                note(f"warning: on {failure.device}, this engine failed the gate: {failure.reason}.")
     else:
         choices = [engine for engine in verified if not obstacle(engine)]
         if choices and (fastest := verified[0]) != choices[0] and fastest.ms and choices[0].ms:

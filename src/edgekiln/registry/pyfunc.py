@@ -13,7 +13,7 @@ from PIL import Image
 from edgekiln.errors import BundleError, EdgekilnError, ImageError
 from edgekiln.runtime.bundle import read_manifest
 from edgekiln.runtime.engine import Engine
-from edgekiln.runtime.images import Picture, decode_opened, open_image
+from edgekiln.runtime.images import decode, decode_opened, open_image
 
 TAKES = "Send image files as bytes or base64 text, or RGB pixels from 0 to 255 as (images, height, width, 3)."
 
@@ -40,14 +40,15 @@ class Model:
         from mlflow.exceptions import MlflowException
 
         try:
-            results = self.engine.predict(map(self._picture, _items(model_input)))
+            results = [self.engine.answer_for(self._decoded(item)) for item in _items(model_input)]
         except ImageError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from error
         return pandas.DataFrame([result.fields() | {"unknown": result.unknown} for result in results])
 
-    def _picture(self, item: Any) -> Picture:
+    def _decoded(self, item: Any) -> np.ndarray:
+        spec = self.engine.manifest.input
         if isinstance(item, os.PathLike | Image.Image):
-            return item
+            return decode(item, spec)
         if isinstance(item, str):
             # Never a path: a server would read its own files for whoever asked.
             try:
@@ -56,10 +57,10 @@ class Model:
                 raise ImageError(f"text that is not base64: not a picture. {TAKES}") from error
         if isinstance(item, bytes | bytearray):
             with open_image(io.BytesIO(item), "the bytes sent") as image:
-                return decode_opened(image, self.engine.manifest.input)
+                return decode_opened(image, spec)
         pixels = np.asarray(item)
         # JSON has no uint8.
-        return pixels.astype(np.uint8) if pixels.dtype.kind == "i" and not (pixels >> 8).any() else pixels
+        return decode(pixels.astype(np.uint8) if pixels.dtype.kind == "i" and not (pixels >> 8).any() else pixels, spec)
 
 
 def _items(given: Any) -> Iterator[Any]:

@@ -27,7 +27,7 @@ CHALLENGER = "challenger"
 
 HASH_TAG = "bundle_hash"
 ENGINES_TAG = "engines"
-DROP_TAG = "max_accuracy_drop"
+RELEASE_TAG = "release"
 ROLLBACK_TAG = "rolled_back_to"
 SEEN_FILE = "trained_on.json"
 """In the project folder: the hashes of the training images."""
@@ -77,8 +77,9 @@ class Version:
         return measurements_in(self.entity.tags)
 
     @property
-    def max_accuracy_drop(self) -> float:
-        return Release(max_accuracy_drop=self.entity.tags.get(DROP_TAG)).max_accuracy_drop
+    def release(self) -> Release:
+        """The settings that it was built under."""
+        return Release.model_validate_json(self.entity.tags.get(RELEASE_TAG, "{}"))
 
     def record(self, measurement: Measurement) -> None:
         """Timing alone leaves the device's earlier verdict as it was."""

@@ -67,13 +67,13 @@ class Engine:
         # Only files are decoded ahead: a camera loop may reuse an array's buffer, or close an image.
         if isinstance(pictures, list | tuple) and len(pictures) > 1 and all(map(_is_path, pictures)):
             decoded = map_ahead(lambda file: decode(file, self.manifest.input), pictures, self._threads)
-            return [self._infer(pixels) for pixels in decoded]
+            return [self.answer_for(pixels) for pixels in decoded]
         return [self._answer(picture, bgr) for picture in pictures]
 
     def stream(self, files: Iterable[str | os.PathLike[str]]) -> Iterator[Classification | ImageError]:
         """Results in order, as they come, with an error in place of each unreadable file."""
         for pixels in map_ahead(self._decode_or_error, files, self._threads):
-            yield pixels if isinstance(pixels, ImageError) else self._infer(pixels)
+            yield pixels if isinstance(pixels, ImageError) else self.answer_for(pixels)
 
     def _decode_or_error(self, picture: Picture) -> np.ndarray | ImageError:
         try:
@@ -84,9 +84,10 @@ class Engine:
     def _answer(self, picture: Picture, bgr: bool) -> Classification:
         if bgr and isinstance(picture, np.ndarray) and picture.shape[2:] in ((3,), (4,)):
             picture = np.dstack([picture[..., channel] for channel in (2, 1, 0, 3)[: picture.shape[2]]])
-        return self._infer(decode(picture, self.manifest.input))
+        return self.answer_for(decode(picture, self.manifest.input))
 
-    def _infer(self, pixels: np.ndarray) -> Classification:
+    def answer_for(self, pixels: np.ndarray) -> Classification:
+        """Of a picture that is already decoded to the engine's input."""
         return self._result(self.run(np.ascontiguousarray(pixels)[None])[0], self.manifest)
 
 

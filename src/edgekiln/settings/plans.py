@@ -30,7 +30,7 @@ class Timing(Record):
     threads: int
     budget_ms: float | None
     may_skip: bool
-    """The first recipe trains even if it is too slow, so that a run always leaves a version."""
+    """Never the first recipe, so that a run always leaves a version; nor one that prunes."""
 
 
 class TrainPlan(Plan):

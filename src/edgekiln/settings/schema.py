@@ -186,6 +186,10 @@ class Recipe(Train):
         return self if self.architecture == FOREIGN else self.model_copy(update=train.model_dump(exclude_unset=True))
 
 
+TERMS = ("max_size_mb", "min_recall", "max_unknown")
+"""The settings of `release` that are built into a version's bundles."""
+
+
 class Release(Section):
     max_accuracy_drop: Annotated[float, Field(ge=0, lt=1)] = 0.01
     latency_budget_ms: PositiveFloat | None = None

@@ -43,7 +43,7 @@ class Fitting:
             note("{0}: epoch {epoch}, loss {train_loss:.3f}, val {val_score:.1%}".format(self.plan.model, **curves[-1]))
 
         def attempt(number: int, settings: Recipe) -> State:
-            fresh, since = copy.deepcopy(network), time.monotonic() if number else self.started
+            fresh, since = copy.deepcopy(network), time.monotonic() if searching else self.started
             state = self.job.fit(fresh, settings, self.checkpoints / f"{number}.pt", report, since).trainer.state
             if not best or state.best_score > best[0][1].best_score:
                 best[:] = [(fresh, state)]
@@ -55,6 +55,10 @@ class Fitting:
             return course.trainer.state
 
         minutes = recipe.minutes and recipe.minutes * (1 - RETRAINING_SHARE * slimming)
+        if searching and minutes:
+            # The trials share equally what is left.
+            spent = self.notes.remember("spent", lambda: self.job.team.agree(lambda: time.monotonic() - self.started))
+            minutes = max(minutes - spent / 60, minutes / 10)
         unpruned = recipe.model_copy(update={"minutes": minutes})
         if searching:
             search(unpruned, attempt, partial(write, SEARCH))

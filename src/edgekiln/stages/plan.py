@@ -1,6 +1,7 @@
 """Checks the settings, and writes what each stage depends on. DVC reruns a stage when its plan changes."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -88,21 +89,35 @@ def _optimizing(target: str, release: Release) -> OptimizePlan:
 
 def _timing(params: Params, model: str, recipe: Recipe) -> Timing | None:
     release = params.release
+    budget = release.latency_budget_ms if recipe.input_size is None or recipe.alternatives else None
     # This machine's clock says nothing of a named device's, and a recipe that leaves no choice trains as it is.
-    searches = not release.device and (recipe.input_size is None or recipe.alternatives)
-    budget = release.latency_budget_ms if searches else None
-    if recipe.architecture == FOREIGN or not (budget or recipe.prune):
+    if release.device or recipe.architecture == FOREIGN or not (budget or recipe.prune):
         return None
-    return Timing(targets=params.targets, threads=release.threads, budget_ms=budget, may_skip=model != params.models[0])
+    may_skip = model != params.models[0] and not recipe.prune
+    return Timing(targets=params.targets, threads=release.threads, budget_ms=budget, may_skip=may_skip)
 
 
 def _training(stage: str, project: Path, model: str, recipe: Recipe, timing: Timing | None) -> TrainPlan:
     # An alias is looked up when training runs. Were it in the plan, each new champion would retrain its own recipe.
-    weights_hash = file_hash(project / recipe.weights_file) if recipe.weights_file else None
+    weights_hash = _weights_hash(project / recipe.weights_file, recipe) if recipe.weights_file else None
     # A clock's answer is never reproducible, so the builders that it times are no reason to train again.
     unused = {"edgekiln.release.forecast", *([] if recipe.architecture == FOREIGN else ["edgekiln.stages.adopting"])}
     code = _code(stage, *DECODING, *TORCH, "openvino", without=frozenset(unused))
     return TrainPlan(**code, model=model, recipe=recipe, weights_hash=weights_hash, timing=timing)
+
+
+def _weights_hash(file: Path, recipe: Recipe) -> str:
+    """PyTorch's exporter puts a graph's weights in a second file."""
+    if recipe.architecture != FOREIGN:
+        return file_hash(file)
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    parts = {file}
+    with suppress(DecodeError):  # `train` says what is wrong with it.
+        for tensor in onnx.load(file, load_external_data=False).graph.initializer:
+            parts |= {file.parent / entry.value for entry in tensor.external_data if entry.key == "location"}
+    return " + ".join(file_hash(part) for part in sorted(parts) if part.is_file())
 
 
 def _code(stage: str, *libraries: str, without: frozenset[str] = frozenset()) -> dict[str, Any]:

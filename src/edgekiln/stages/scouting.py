@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from edgekiln.data.dataset import Dataset
@@ -31,17 +32,16 @@ class Scout:
         """Every size that was timed. At most one is chosen."""
         recipe, rows, faults = self.plan.recipe, [], []
         for architecture in dict.fromkeys([recipe.architecture, *recipe.alternatives]):
+            candidate, network = recipe.model_copy(update={"architecture": architecture}), None
             try:
-                network = starting_network(
-                    recipe.model_copy(update={"architecture": architecture}), self.data, self.team
-                )
+                network = starting_network(candidate, self.data, self.team)
             except (TrainingError, RegistryError) as error:
                 faults.append(error)
                 note(f"warning: passing over {architecture}: {error}")
-                continue
-            rows += self.team.agree(lambda: self._timed(architecture, network))  # noqa: B023  It is called at once.
+            if self.team.everyone(network is not None) and network:
+                rows += self.team.agree(partial(self._timed, architecture, network))
         if not rows:
-            raise faults[0]
+            raise faults[0] if faults else TrainingError("another rank could not build the network. See its error.")
         rivals = [row for row in rows if row.outcome == "fits"]
         if len(rivals) > 1:
             probed = [self._probed(row, number) for number, row in enumerate(rivals)]

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from edgekiln import zoo
 from edgekiln.errors import TrainingError
 from edgekiln.progress import note
 from edgekiln.settings.plans import Timing
@@ -30,7 +31,7 @@ def slim(
     """What became of the pruning is added to the state's decisions."""
     network.module.cpu()
     smaller, outcome = copy.deepcopy(network), None
-    if recipe.prune and timing:
+    if recipe.prune and not _is_pruned(network, recipe, job):
         try:
             prune_channels(smaller, recipe.prune, job.images.validation(np.arange(1)).cpu())
         except TrainingError as error:
@@ -44,6 +45,8 @@ def slim(
             if not recipe.sparsity:
                 state.decisions["pruning"] = outcome
                 return network, state
+    elif not recipe.sparsity:
+        return network, state
     if recipe.sparsity:
         prune_weights(smaller, recipe.sparsity)
     after = retrain(smaller)
@@ -54,7 +57,16 @@ def slim(
     return smaller, after
 
 
-def _is_faster(whole: Network, pruned: Network, job: Job, timing: Timing) -> tuple[bool, str]:
+def _is_pruned(network: Network, recipe: Recipe, job: Job) -> bool:
+    """Inherited weights may be. Pruned again at each retraining, they would dwindle."""
+    whole = zoo.build(recipe.architecture, len(job.data.labels), size=job.images.size)
+    ours, theirs = (sum(value.numel() for value in one.module.parameters()) for one in (network, whole))
+    return ours < theirs
+
+
+def _is_faster(whole: Network, pruned: Network, job: Job, timing: Timing | None) -> tuple[bool, str]:
+    if timing is None:
+        return True, "pruning channels is kept, for release.device to time"
     from edgekiln.release.forecast import side_by_side
 
     if not (timed := side_by_side([whole, pruned], job.images.size, job.data, timing)):

@@ -55,6 +55,9 @@ class Team:
             distributed.broadcast_object_list(box)
         return box[0]
 
+    def everyone(self, true_here: bool) -> bool:
+        return bool(self.gather([torch.tensor([true_here])]).all())
+
     def align(self, module: nn.Module) -> None:
         """Everyone takes the leader's weights and statistics."""
         if self.size > 1:
@@ -73,9 +76,11 @@ class Team:
         """For filling a cache that the members on one machine share."""
         if self.size > 1 and self.local_rank:
             distributed.barrier()
-        yield
-        if self.size > 1 and not self.local_rank:
-            distributed.barrier()
+        try:
+            yield
+        finally:
+            if self.size > 1 and not self.local_rank:
+                distributed.barrier()
 
 
 @contextmanager
