@@ -135,7 +135,7 @@ class Course:
             self._tune_late_layers(halves, share)
         elif HEAD not in finished:
             self._fit_head(self.network.module, self.images)
-        wanted = layers != "head" and (not halves or self._saves_time_for_all(share))
+        wanted = layers == "all" or (layers != "head" and not halves)
         wanted |= layers == "auto" and self._state.best_score < GOOD_ENOUGH
         if (
             self._decide("all layers", lambda: wanted and self.scheduler.seconds_left() > 0)
@@ -147,7 +147,7 @@ class Course:
     def _saves_time_for_all(self, tail_share: float) -> bool:
         """Under a time budget, this has to be foreseen from how far off the classifier alone is."""
         far_off = self._state.curves[0]["val_score"] < GOOD_ENOUGH - 0.03 and tail_share < 0.5
-        return self._recipe.layers == "all" or bool(self._recipe.layers == "auto" and self._recipe.minutes and far_off)
+        return self._recipe.layers == "all" or (self._recipe.layers == "auto" and far_off)
 
     def _tune_late_layers(self, halves: Halves, tail_share: float) -> None:
         front = self.passes(halves.front, MOST_VIEWS * self.trainer.objective.images)
