@@ -30,7 +30,7 @@ GRAPHS = {
             scores = Softmax(logits)
         }""",
 }
-RECIPE = "architecture: onnx\nweights: theirs.onnx\nmean: 0.5\nstd: 0.25\n"
+RECIPE = "architecture: ONNX\nweights: theirs.onnx\nmean: 0.5\nstd: 0.25\n"
 
 
 @pytest.fixture

@@ -161,7 +161,7 @@ class Train(Section):
 
 
 class Recipe(Train):
-    architecture: str
+    architecture: Annotated[str, AfterValidator(lambda name: FOREIGN if _lower(name) == FOREIGN else name)]
     alternatives: tuple[str, ...] = ()
     labels: Annotated[list[Text], AfterValidator(_distinct)] | None = None
     mean: Annotated[tuple[float, float, float], BeforeValidator(_per_channel)] | None = None
