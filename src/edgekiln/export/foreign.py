@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnx_ir as ir
-import onnxruntime
 import onnxscript.optimizer
 from onnx import compose, helper, numpy_helper, parser
 
@@ -15,6 +14,7 @@ from edgekiln.export.graph import OPSET, write_graph
 from edgekiln.export.parity import TOLERANCE
 from edgekiln.export.rewrites import rewrite
 from edgekiln.quiet import quiet
+from edgekiln.runtime.backends.onnxruntime import open_session
 
 PREFIX = "net/"
 BINARY = np.array([-0.5, 0.5], np.float32)
@@ -29,11 +29,7 @@ class Foreign:
         self._path, self._mean, self._std = path, 255 * np.array(mean, np.float32), 255 * np.array(std, np.float32)
         try:
             self._model = _up_to_logits(onnx.load(path))
-            options = onnxruntime.SessionOptions()
-            options.log_severity_level = 4
-            self._session = onnxruntime.InferenceSession(
-                self._model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = open_session(self._model.SerializeToString())
         except Exception as error:  # Protobuf, ONNX and ONNX Runtime each raise their own.
             raise self._fault(f"does not load ({one_line(error, 160)}). Export it again.") from error
         inputs = self._session.get_inputs()
@@ -123,7 +119,7 @@ class Foreign:
         powers = np.exp(logits - (logits.max(1, keepdims=True) if activation == "softmax" else 0))
         expected = powers / (powers.sum(1, keepdims=True) if activation == "softmax" else 1 + powers)
         try:
-            session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+            session = open_session(path)
             agrees = np.abs(session.run(None, {"pixels": pixels})[0] - expected).max() <= 10 * TOLERANCE
         except Exception:  # As above.
             agrees = False

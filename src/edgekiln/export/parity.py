@@ -8,6 +8,7 @@ import onnxruntime
 import torch
 
 from edgekiln.errors import ExportError, one_line
+from edgekiln.runtime.backends.onnxruntime import open_session
 from edgekiln.zoo.network import Network
 
 TOLERANCE = 1e-3
@@ -18,9 +19,7 @@ def _open_with_logits(path: Path) -> onnxruntime.InferenceSession:
     model = onnx.load_model_from_string(path.read_bytes())
     activation = next(node for node in model.graph.node if "scores" in node.output)
     model.graph.output.add(name=activation.input[0])
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return open_session(model.SerializeToString())
 
 
 def _difference(path: Path, network: Network, activation: str, pixels: np.ndarray) -> float:

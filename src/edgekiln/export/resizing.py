@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import numpy_helper
+
+from edgekiln.runtime.backends.onnxruntime import open_session
 
 
 def write_resized(graph: bytes, size: tuple[int, int], path: Path) -> bool:
@@ -22,11 +23,9 @@ def write_resized(graph: bytes, size: tuple[int, int], path: Path) -> bool:
                 "centred_image_operand": np.array([0, height, width, 3], np.int64),
             }[tensor.name]
             tensor.CopyFrom(numpy_helper.from_array(value, tensor.name))
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
     try:
         onnx.save(onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True), path)
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        session = open_session(path)
         return len(session.run(None, {"pixels": np.zeros((1, *size, 3), np.uint8)})[0]) == 1
     except OSError:
         raise

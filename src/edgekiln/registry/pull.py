@@ -14,7 +14,7 @@ from edgekiln.registry.location import existing_uri, without_credentials
 from edgekiln.registry.measurements import Measurement
 from edgekiln.registry.versions import Listed, Version, parse_address, resolve
 from edgekiln.runtime.backends import BACKENDS, backend
-from edgekiln.runtime.bundle import copy_bundle, read_bundle, write_manifest
+from edgekiln.runtime.bundle import copy_bundle, read_bundle, read_manifest, write_manifest
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import Manifest
 from edgekiln.runtime.refit import PlanBackend, fit_to_device
@@ -135,7 +135,7 @@ def _fetch(version: Version, choices: list[Listed], scratch: Path) -> Path:
             if engine is choices[-1]:
                 raise BundleError(fault) from error
             note(f"warning: passing over {engine.target} {engine.precision}: {fault}")
-    manifest = read_bundle(bundle)
+    manifest = read_manifest(bundle)
     lineage = manifest.lineage | {"version": str(version), "pulled": _identity(version, choices)}
     write_manifest(bundle, manifest.model_copy(update={"status": engine.status, "lineage": lineage}))
     return bundle

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edgekiln.errors import BundleError, RegistryError
 from edgekiln.files import whole_file, whole_folder
-from edgekiln.runtime.bundle import MANIFEST, read_manifest
+from edgekiln.runtime.bundle import MANIFEST, labels_file, read_manifest
 
 DEFAULT_TARGET = "onnxruntime"
 MAX_BATCH = 32
@@ -54,8 +54,7 @@ def write_triton(bundle: Path, repository: Path) -> Path:
         number=number,
     )
     config += "" if batch else "dynamic_batching {}\n"
-    labels = "".join(f"{' '.join(label.splitlines())}\n" for label in manifest.labels)
-    for file, text in {"labels.txt": labels, "config.pbtxt": config}.items():
+    for file, content in {"labels.txt": labels_file(manifest.labels), "config.pbtxt": config.encode()}.items():
         with whole_file(model / file) as scratch:
-            scratch.write_text(text, "utf-8")
+            scratch.write_bytes(content)
     return model

@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 from edgekiln.data.dataset import Dataset
 from edgekiln.release.scoring import run_over
 from edgekiln.runtime.backends import Runner
+from edgekiln.runtime.bundle import labels_file
 from edgekiln.runtime.images import decode_opened, open_image, upright_size
 from edgekiln.runtime.manifest import Description, InputSpec
 from edgekiln.runtime.parallel import map_ahead
@@ -55,17 +56,13 @@ def decode_as_phone(file: Path, spec: InputSpec) -> np.ndarray:
 
 
 def write_phone_files(bundle: Path, description: Description, run: Runner) -> None:
-    _write_lines(bundle / LABELS, [" ".join(label.splitlines()) for label in description.labels])
+    (bundle / LABELS).write_bytes(labels_file(description.labels))
     # Smooth, so that any sound resize gives nearly the same pixels, and only a real mistake stands out.
     colours = synthetic_pixels(InputSpec(height=4, width=4))[0]
     Image.fromarray(_plain_bilinear(colours, PICTURE_SIZE)).save(bundle / PICTURE)
     pixels = decode_as_phone(bundle / PICTURE, description.input)
     (bundle / PIXELS).write_bytes(pixels.tobytes())
-    _write_lines(bundle / SCORES, [f"{score:.9g}" for score in run(pixels[None])[0]])
-
-
-def _write_lines(path: Path, lines: list[str]) -> None:
-    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    (bundle / SCORES).write_bytes("".join(f"{score:.9g}\n" for score in run(pixels[None])[0]).encode())
 
 
 def measure_as_phone(run: Runner, spec: InputSpec, dataset: Dataset, split: str) -> Outcome:

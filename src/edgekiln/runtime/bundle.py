@@ -51,6 +51,11 @@ def checksums(folder: Path) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): file_hash(path) for path in files}
 
 
+def labels_file(labels: list[str]) -> bytes:
+    """One a line, so a line break inside a label becomes a space."""
+    return "".join(f"{' '.join(label.splitlines())}\n" for label in labels).encode()
+
+
 def copy_bundle(source: Path, folder: Path) -> None:
     for name in [*read_bundle(source).checksums, MANIFEST]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -27,11 +27,14 @@ def session_options(threads: int | None) -> Any:
     return settings
 
 
-def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -> Runner:
+def open_session(graph: Path | bytes, threads: int | None = None) -> Any:
     import onnxruntime
 
-    settings = session_options(threads)
-    session = onnxruntime.InferenceSession(folder / GRAPH_FILE, settings, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, session_options(threads), providers=["CPUExecutionProvider"])
+
+
+def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -> Runner:
+    session = open_session(folder / GRAPH_FILE, threads)
     outputs = ["scores"]
 
     def run(pixels: np.ndarray) -> np.ndarray:

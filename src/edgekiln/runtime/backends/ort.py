@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from edgekiln.runtime.backends import Runner
-from edgekiln.runtime.backends.onnxruntime import obstacle, session_options
+from edgekiln.runtime.backends.onnxruntime import obstacle, open_session
 
 __all__ = ["obstacle", "open_runner"]
 
@@ -12,8 +12,5 @@ ENGINE_FILE = "engine.ort"
 
 
 def open_runner(folder: Path, options: Mapping[str, str], threads: int | None) -> Runner:
-    import onnxruntime
-
-    settings = session_options(threads)
-    session = onnxruntime.InferenceSession(folder / ENGINE_FILE, settings, providers=["CPUExecutionProvider"])
+    session = open_session(folder / ENGINE_FILE, threads)
     return lambda pixels: session.run(["scores"], {"pixels": pixels})[0]
