@@ -13,6 +13,11 @@ def test_largest_side_is_found_in_few_timings(budget, side):
     assert fitting(timed, budget) == side and len(timed) <= 4 and min(timed) >= 100
 
 
+def test_one_slow_timing_does_not_rule_a_side_out():
+    clock = iter([1.2, 0.9])
+    assert largest_side(lambda side: next(clock), 1, floor=96, ceiling=224) == {224: 0.9}
+
+
 def test_recipe_trains_what_fits_and_one_that_cannot_fit_is_skipped(tmp_path, monkeypatch):
     real = Forecast.ms
 

@@ -6,23 +6,20 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from edgekiln.export.rewrites import row_steps
 from edgekiln.runtime.backends.onnxruntime import open_session
 
 
 def write_resized(graph: bytes, size: tuple[int, int], path: Path) -> bool:
     """False if the graph holds its size anywhere else than in its input, and in the rows that are centred."""
-    model, (height, width) = onnx.load_model_from_string(graph), size
+    model = onnx.load_model_from_string(graph)
     _, rows, columns, _ = model.graph.input[0].type.tensor_type.shape.dim
     rows.dim_value, columns.dim_value = size
     del model.graph.value_info[:]
-    for tensor in model.graph.initializer:
-        if tensor.name in ("rows_operand", "centred_rows_operand", "centred_image_operand"):
-            value = {
-                "rows_operand": np.array([0, height, width * 3], np.int64),
-                "centred_rows_operand": np.tile(numpy_helper.to_array(tensor)[:3], width),
-                "centred_image_operand": np.array([0, height, width, 3], np.int64),
-            }[tensor.name]
-            tensor.CopyFrom(numpy_helper.from_array(value, tensor.name))
+    constants = {tensor.name: tensor for tensor in model.graph.initializer}
+    if mean := constants.get("centred_rows_operand"):
+        for name, (_, value) in row_steps(numpy_helper.to_array(mean)[:3], *size).items():
+            constants[f"{name}_operand"].CopyFrom(numpy_helper.from_array(value, f"{name}_operand"))
     try:
         onnx.save(onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True), path)
         session = open_session(path)

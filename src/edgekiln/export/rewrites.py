@@ -24,6 +24,15 @@ def _fold_input_scale(graph: ir.Graph) -> None:
         stem.replace_input_with(0, centre.outputs[0])
 
 
+def row_steps(mean: np.ndarray, height: int, width: int) -> dict[str, tuple[str, np.ndarray]]:
+    """By the name of its result, each operator that centres the rows, with its constant."""
+    return {
+        "rows": ("Reshape", np.array([0, height, width * 3], np.int64)),
+        "centred_rows": ("Sub", np.tile(mean, width)),
+        "centred_image": ("Reshape", np.array([0, height, width, 3], np.int64)),
+    }
+
+
 def _centre_by_rows(graph: ir.Graph) -> None:
     """Subtract the mean from whole rows of pixels, before the transpose.
 
@@ -40,11 +49,7 @@ def _centre_by_rows(graph: ir.Graph) -> None:
     assert isinstance(height, int) and isinstance(width, int)
 
     image = cast.outputs[0]
-    for name, op_type, constant in (
-        ("rows", "Reshape", np.array([0, height, width * 3], np.int64)),
-        ("centred_rows", "Sub", np.tile(mean.const_value.numpy().ravel(), width)),
-        ("centred_image", "Reshape", np.array([0, height, width, 3], np.int64)),
-    ):
+    for name, (op_type, constant) in row_steps(mean.const_value.numpy().ravel(), height, width).items():
         operand = ir.val(f"{name}_operand", const_value=ir.tensor(constant))
         graph.register_initializer(operand)
         graph.insert_before(transpose, node := ir.node(op_type, [image, operand], name=f"node_{name}"))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.tables import lookup
 
 if TYPE_CHECKING:
@@ -63,6 +65,16 @@ class Candidate:
 
 Ladder = list[Candidate]
 """Ways to one kind of engine, cheapest first. It is climbed until a rung passes the gate."""
+
+
+def as_exported(source: Source, name: str, finish: Callable[[Path], dict[str, str]]) -> Ladder:
+    """A float engine from the unchanged graph. `finish` builds it from the folder's copy."""
+
+    def build(folder: Path) -> dict[str, str]:
+        shutil.copyfile(source.graph, folder / GRAPH_FILE)
+        return finish(folder)
+
+    return [Candidate(name, name, build)]
 
 
 class Target(Protocol):

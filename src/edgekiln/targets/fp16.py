@@ -1,6 +1,5 @@
 """The graph in half precision, for builders that take their precision from the graph."""
 
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE
-from edgekiln.targets import Candidate, Ladder, Source
+from edgekiln.targets import Candidate, Ladder, Source, as_exported
 
 
 def _activate_in_fp32(graph: ir.Graph) -> None:
@@ -45,9 +44,8 @@ def write_fp16(graph: Path, path: Path) -> None:
 def float_ladders(source: Source, finish: Callable[[str, Path], dict[str, str]]) -> list[Ladder]:
     """FP32 and FP16. `finish` takes the precision, and builds the engine from the folder's graph."""
 
-    def build(precision: str, folder: Path) -> dict[str, str]:
-        write = write_fp16 if precision == "fp16" else shutil.copyfile
-        write(source.graph, folder / GRAPH_FILE)
-        return finish(precision, folder)
+    def halved(folder: Path) -> dict[str, str]:
+        write_fp16(source.graph, folder / GRAPH_FILE)
+        return finish("fp16", folder)
 
-    return [[Candidate(precision, precision, partial(build, precision))] for precision in ("fp32", "fp16")]
+    return [as_exported(source, "fp32", partial(finish, "fp32")), [Candidate("fp16", "fp16", halved)]]

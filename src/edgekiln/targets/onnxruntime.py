@@ -1,10 +1,6 @@
 """ONNX Runtime on the processor: the graph is the engine."""
 
-import shutil
-from pathlib import Path
-
-from edgekiln.runtime.backends import GRAPH_FILE
-from edgekiln.targets import Candidate, Ladder, Source
+from edgekiln.targets import Ladder, Source, as_exported
 from edgekiln.targets.int8 import COPIES, LAYERS, Scheme, int8_ladders
 
 # ONNX Runtime has an integer kernel only for an operator whose inputs and output are all quantized.
@@ -12,9 +8,5 @@ SCHEME = Scheme(operators=(*LAYERS, *COPIES, "Relu", "Clip", "Add", "Mul", "Glob
 
 
 def ladders(source: Source) -> list[Ladder]:
-    def fp32(folder: Path) -> dict[str, str]:
-        shutil.copyfile(source.graph, folder / GRAPH_FILE)
-        return {"precision": "fp32"}
-
-    int8 = int8_ladders(source, SCHEME, lambda folder: {"precision": "int8"})
-    return [[Candidate("fp32", "fp32", fp32)], *int8]
+    fp32 = as_exported(source, "fp32", lambda folder: {"precision": "fp32"})
+    return [fp32, *int8_ladders(source, SCHEME, lambda folder: {"precision": "int8"})]

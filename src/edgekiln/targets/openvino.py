@@ -1,6 +1,5 @@
 """OpenVINO on the processor."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from edgekiln.errors import UnavailableError
 from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.backends.openvino import ENGINE_FILE, has_bf16, obstacle
-from edgekiln.targets import Candidate, Ladder, Source
+from edgekiln.targets import Ladder, Source, as_exported
 from edgekiln.targets.int8 import COPIES, LAYERS, Scheme, int8_ladders
 
 # OpenVINO fuses the activation into the layer, so nothing has to be rounded between the two.
@@ -33,13 +32,8 @@ def _convert(float_precision: str, folder: Path) -> dict[str, str]:
 def ladders(source: Source) -> list[Ladder]:
     if reason := obstacle():
         raise UnavailableError(reason)
-
-    def build_float(precision: str, folder: Path) -> dict[str, str]:
-        shutil.copyfile(source.graph, folder / GRAPH_FILE)
-        return _convert(precision, folder)
-
     floats = {"fp32": "f32", "bf16": "bf16"} if has_bf16() else {"fp32": "f32"}
     return [
-        *([Candidate(name, name, partial(build_float, hint))] for name, hint in floats.items()),
+        *(as_exported(source, name, partial(_convert, hint)) for name, hint in floats.items()),
         *int8_ladders(source, SCHEME, partial(_convert, "f32")),
     ]

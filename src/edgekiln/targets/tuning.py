@@ -12,6 +12,7 @@ from torch import Tensor
 from edgekiln.errors import UnavailableError
 from edgekiln.progress import track
 from edgekiln.targets.in_torch import OPERATORS, run_graph
+from edgekiln.targets.int8 import LAYERS
 
 BATCH = 16
 PIXEL_BUDGET = 1600 * 224 * 224
@@ -30,7 +31,7 @@ def _answers(model: onnx.ModelProto, layers: list[onnx.NodeProto]) -> list[str]:
 
 
 def _layers(model: onnx.ModelProto) -> list[onnx.NodeProto]:
-    return [node for node in model.graph.node if node.op_type in ("Conv", "Gemm")]
+    return [node for node in model.graph.node if node.op_type in LAYERS]
 
 
 def _remainders(

@@ -11,7 +11,7 @@ from edgekiln.errors import one_line
 from edgekiln.quiet import quiet
 from edgekiln.runtime.backends import GRAPH_FILE, Runner, cuda_driver
 from edgekiln.runtime.backends import onnxruntime as on_processor
-from edgekiln.runtime.backends.cuda_batches import batched
+from edgekiln.runtime.backends.batches import batched
 from edgekiln.runtime.backends.cuda_driver import GpuError
 
 PROVIDER = "CUDAExecutionProvider"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from edgekiln.runtime.backends import Runner
-from edgekiln.runtime.backends.cuda_batches import batched
+from edgekiln.runtime.backends.batches import batched
 
 
 def one_at_a_time(infer: Callable[[np.ndarray], np.ndarray], options: Mapping[str, str]) -> Runner:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edgekiln.runtime.backends import Runner, cuda_driver
-from edgekiln.runtime.backends.cuda_batches import MAX_BATCH
+from edgekiln.runtime.backends.batches import MAX_BATCH
 from edgekiln.runtime.backends.cuda_cache import Cached
 from edgekiln.runtime.backends.cuda_driver import hardware
 from edgekiln.runtime.backends.tensorrt_builder import Build

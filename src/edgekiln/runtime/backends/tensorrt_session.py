@@ -14,7 +14,7 @@ import numpy as np
 
 from edgekiln.errors import BundleError
 from edgekiln.runtime.backends import Runner
-from edgekiln.runtime.backends.cuda_batches import batched
+from edgekiln.runtime.backends.batches import batched
 from edgekiln.runtime.backends.cuda_driver import GpuError, on_gpu
 from edgekiln.runtime.backends.cuda_stream import Buffer, Stream
 from edgekiln.runtime.backends.tensorrt_library import ENGINE_FILE, Library

@@ -1,4 +1,4 @@
-"""Cuts any number of images into the batches that a GPU engine takes."""
+"""Cuts any number of images into the batches that an engine takes."""
 
 import numpy as np
 
