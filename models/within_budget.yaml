@@ -7,4 +7,6 @@ alternatives:
   - timm:resnet18.a1_in1k
 weights: pretrained   # from Hugging Face
 input_size: auto      # from min_input_size up to 224
-minutes: 22           # to choose and to train
+minutes: 22           # the most, to choose and to train
+epochs: 30
+cutmix: 1.0           # in so many epochs, the images would be learnt by heart
