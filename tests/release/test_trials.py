@@ -58,3 +58,16 @@ def test_no_kept_engine_is_slower_than_its_fp32_candidate(project):
             (kept,) = [trial for trial in trials.values() if trial.kept]
             assert kept.latency.ms <= trials["fp32"].latency.ms
             assert any(name.startswith("int8") and trial.latency for name, trial in trials.items())
+
+
+def test_scoring_on_every_core_gives_the_same_scores_in_the_same_order(bundle):
+    import numpy as np
+
+    from edgekiln.release.scoring import MANY_IMAGES, PerCore, engine_runner, run_over
+    from edgekiln.runtime.engine import Engine
+
+    engine = Engine.open(bundle)
+    images = np.random.default_rng(0).integers(0, 256, (40, *engine.input_size, 3), np.uint8)
+    spread = engine_runner(engine, bundle, MANY_IMAGES)
+    assert isinstance(spread, PerCore)
+    np.testing.assert_allclose(run_over(spread, images, 40, ""), run_over(engine.run, images, 40, ""), atol=1e-6)

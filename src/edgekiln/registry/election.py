@@ -21,10 +21,10 @@ from edgekiln.registry.versions import (
     resolve,
 )
 from edgekiln.release.champion import Contender, choose, explain
-from edgekiln.release.graph import open_graph, read_description
+from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import ModelFolder
-from edgekiln.release.scoring import measure
-from edgekiln.runtime.backends import backend
+from edgekiln.release.scoring import engine_runner, graph_runner, measure
+from edgekiln.runtime.backends import Runner, backend
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import RegisterPlan
@@ -119,11 +119,16 @@ def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, scratch: P
         raise _IncomparableError("none of the champion's engines runs on this machine")
     spec = description.input
     val = dataset.pixels(dataset["val"], spec)
-    engines = [Engine.open(download_engine(version, one, scratch), plan.release.threads) for one in listed]
+    bundles = [download_engine(version, one, scratch) for one in listed]
+    engines = {bundle: Engine.open(bundle, plan.release.threads) for bundle in bundles}
+
+    def score(run: Runner) -> float:
+        return measure(run, spec, dataset, "val", val).score.value
+
     return _Entrant(
         version,
-        measure(open_graph(graph), spec, dataset, "val", val).score.value,
-        [(engine, measure(engine.run, spec, dataset, "val", val).score.value) for engine in engines],
+        score(graph_runner(graph, len(val))),
+        [(engine, score(engine_runner(engine, bundle, len(val)))) for bundle, engine in engines.items()],
     )
 
 

@@ -18,5 +18,5 @@ def read_description(folder: Path) -> Description:
     return Description(**{key: json.loads(metadata[key]) for key in Description.model_fields})
 
 
-def open_graph(folder: Path) -> Runner:
-    return backend("onnxruntime").open_runner(folder, {}, None)
+def open_graph(folder: Path, threads: int | None = None) -> Runner:
+    return backend("onnxruntime").open_runner(folder, {}, threads)

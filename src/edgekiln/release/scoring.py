@@ -1,19 +1,51 @@
 """Runs a stored engine over a split."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import numpy as np
 
 from edgekiln.data.dataset import Dataset
 from edgekiln.progress import track
+from edgekiln.release.graph import open_graph
 from edgekiln.runtime.backends import Runner
+from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import InputSpec
+from edgekiln.runtime.parallel import map_ahead
+from edgekiln.runtime.timing import hardware, processor
 from edgekiln.tasks import Outcome, task_for
+
+MANY_IMAGES = 2000
+"""Enough to repay opening an engine for each core."""
+
+
+class PerCore:
+    """An engine of one thread for each thread that calls. One small image cannot keep many cores busy."""
+
+    def __init__(self, open_one: Callable[[], Runner]) -> None:
+        self._open, self._own = open_one, threading.local()
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        if not hasattr(self._own, "run"):
+            self._own.run = self._open()
+        return self._own.run(pixels)
+
+
+def graph_runner(folder: Path, images: int) -> Runner:
+    return PerCore(lambda: open_graph(folder, 1)) if images >= MANY_IMAGES else open_graph(folder)
+
+
+def engine_runner(engine: Engine, bundle: Path, images: int) -> Runner:
+    spread = images >= MANY_IMAGES and hardware(engine.manifest.target) == processor()
+    return PerCore(lambda: Engine.open(bundle, 1).run) if spread else engine.run
 
 
 def run_over(run: Runner, images: Iterable[np.ndarray], count: int, split: str) -> np.ndarray:
     """One image at a time, as `predict` does."""
-    return np.concatenate([run(pixels[None]) for pixels in track(images, f"scoring {split}", count)])
+    singles = (pixels[None] for pixels in images)
+    scores = map_ahead(run, singles) if isinstance(run, PerCore) else map(run, singles)
+    return np.concatenate(list(track(scores, f"scoring {split}", count)))
 
 
 def measure(run: Runner, spec: InputSpec, dataset: Dataset, split: str, pixels: np.ndarray | None = None) -> Outcome:

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from edgekiln.data.dataset import Dataset
 from edgekiln.data.index import Sample
-from edgekiln.release.graph import open_graph
 from edgekiln.release.outputs import ModelFolder
-from edgekiln.release.scoring import run_over
+from edgekiln.release.scoring import engine_runner, graph_runner, run_over
 from edgekiln.runtime.backends import Runner, backend
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import InputSpec
@@ -28,13 +27,15 @@ class Suspect(NamedTuple):
         return given | {"suggestion": self.suggestion, "score": round(self.doubt, 3)}
 
 
-def quickest_runner(model: ModelFolder, targets: list[str]) -> Runner:
+def quickest_runner(model: ModelFolder, targets: list[str], images: int) -> Runner:
     timed = {
         bundle: manifest.latency.ms
         for bundle, manifest in model.bundles(targets).items()
         if manifest.latency and not backend(manifest.target).obstacle()
     }
-    return Engine.open(min(timed, key=timed.__getitem__)).run if timed else open_graph(model.export)
+    if not timed:
+        return graph_runner(model.export, images)
+    return engine_runner(Engine.open(bundle := min(timed, key=timed.__getitem__)), bundle, images)
 
 
 def find_suspects(run: Runner, spec: InputSpec, dataset: Dataset) -> list[Suspect]:

@@ -18,7 +18,7 @@ from edgekiln.release.gate import objection, too_few_labels
 from edgekiln.release.graph import open_graph
 from edgekiln.release.outputs import Trial
 from edgekiln.release.phone import PHONE_FILES, measure_as_phone, write_phone_files
-from edgekiln.release.scoring import run_over
+from edgekiln.release.scoring import engine_runner, run_over
 from edgekiln.runtime import replay
 from edgekiln.runtime.backends import GRAPH_FILE, backend
 from edgekiln.runtime.bundle import MANIFEST, REPLAY, checksums, write_manifest
@@ -89,7 +89,8 @@ class Contest:
             return self._trial(candidate, status="too large", reason=f"{size:.3g} MB zipped; {limit:g} allowed")
         if engine is None:
             return self._trial(candidate, status="built", reason=self._obstacle)
-        scores = self._scores[candidate.name] = run_over(engine.run, self._val, len(self._val), "val")
+        run = engine_runner(engine, bundle, len(self._val))
+        scores = self._scores[candidate.name] = run_over(run, self._val, len(self._val), "val")
         outcome = self._task.measure(scores, self.dataset["val"])
         reason = objection(outcome, self._reference, self.plan.max_accuracy_drop)
         status = "failed the gate" if reason else "verified"
@@ -146,7 +147,8 @@ class Contest:
         engine = Engine.open(bundle)
         val, samples = self._scores[trial.name], self.dataset["test"]
         manifest = engine.manifest.model_copy(update=fit_decisions(val, self.dataset, self.plan))
-        test = run_over(engine.run, self.dataset.decoded(samples, manifest.input), len(samples), "test")
+        run = engine_runner(engine, bundle, len(samples))
+        test = run_over(run, self.dataset.decoded(samples, manifest.input), len(samples), "test")
         metrics = {"val": trial.val, "test": self._task.measure(ranking(test, manifest), samples).score}
         if self.plan.target in PHONE_TARGETS:
             phone = measure_as_phone(

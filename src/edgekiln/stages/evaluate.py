@@ -7,9 +7,9 @@ import numpy as np
 from edgekiln.data.dataset import Dataset
 from edgekiln.files import whole_folder, write_csv, write_json
 from edgekiln.progress import note
-from edgekiln.release.graph import open_graph, read_description
+from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import METRICS, SKIPPED, VAL_SCORES
-from edgekiln.release.scoring import run_over
+from edgekiln.release.scoring import graph_runner, run_over
 from edgekiln.tasks import task_for
 
 
@@ -22,7 +22,7 @@ def evaluate(dataset: Path, prepared: Path, graph: Path, out: Path) -> None:
                 (folder / name).touch()
         return
     data = Dataset.open(dataset, prepared)
-    task, run, spec = task_for(data.prepared), open_graph(graph), read_description(graph).input
+    task, run, spec = task_for(data.prepared), graph_runner(graph, len(data["val"])), read_description(graph).input
     scores = {
         split: run_over(run, data.decoded(data[split], spec), len(data[split]), split) for split in ("val", "test")
     }

@@ -19,7 +19,8 @@ def report(dataset: Path, prepared: Path, models: Path, registered: Path, out: P
     data, summary = Dataset.open(dataset, prepared), summarise(models, registered)
     audit = Audit.model_validate_json((prepared / AUDIT_FILE).read_bytes())
     best = ModelFolder(models / max(summary.models, key=lambda model: model.fp32["val"].value).training.model)
-    suspects = find_suspects(quickest_runner(best, summary.receipt.targets), read_description(best.export).input, data)
+    run = quickest_runner(best, summary.receipt.targets, len(data["val"]))
+    suspects = find_suspects(run, read_description(best.export).input, data)
     with whole_folder(out) as folder:
         (folder / PAGE).write_text(render_page(summary, data, audit, suspects), encoding="utf-8")
         write_csv(folder / "suspects.csv", [suspect.row() for suspect in suspects])
