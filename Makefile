@@ -3,14 +3,17 @@ VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: repro test test-gpu lint install
+.PHONY: repro test test-cluster test-gpu lint install
 
 repro: $(INSTALLED)
 	@echo "To type edgekiln and dvc commands yourself: source $(VENV)/bin/activate"
 	$(VENV)/bin/dvc repro
 
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/cluster
+
+test-cluster: $(INSTALLED)
+	$(VENV)/bin/pytest tests/cluster
 
 test-gpu: $(INSTALLED)
 	$(VENV)/bin/pytest tests/gpu

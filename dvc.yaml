@@ -95,6 +95,7 @@ stages:
     deps:
       - build/plan/optimize/${item.target}.json
       - build/prepared/splits.json
+      - build/models/${item.model}/train/weights.safetensors
       - build/models/${item.model}/export
       - build/models/${item.model}/evaluate/val_scores.npy
     outs:

@@ -60,3 +60,25 @@ release:
   device: null              # choose the champion by what `edgekiln bench --record` measured on this device
   threads: 1                # the cores that engines are timed on
   promote: auto             # manual leaves the champion to `edgekiln promote`
+
+kubeflow:                   # for `edgekiln submit`; `dvc repro` reads none of it
+  image: null               # the pipeline's image in your registry, as built from edgekiln's Dockerfile
+  host: null                # the address of Kubeflow Pipelines
+  namespace: null           # yours, on a cluster with several users
+  service_account: null     # what the pods run as; several nodes need edgekiln's role
+  secret: edgekiln          # the Secret that holds the addresses and logins of MLflow, the store and git
+  pull_secrets: null        # for a private image, as in [registry]
+  repository: null          # what the cluster clones; your branch's git remote by default
+  storage: null             # for checkpoints, as in s3://bucket/folder; inside the DVC remote by default
+  volume: null              # a ReadWriteMany claim that keeps the images and the packed store between steps
+  cpu: 2                    # for each pod
+  memory: 8Gi               # for each pod
+  gpus: 0                   # for each node that teaches or trains
+  gpu_resource: null        # nvidia.com/gpu by default
+  nodes: 1                  # more than one train as a TrainJob
+  retries: 2                # of a step that fails or is evicted
+  node_selector: null       # as in {pool: training}
+  tolerations: null         # as in [{key: nvidia.com/gpu, operator: Exists}]
+  labels: null              # on each pod
+  annotations: null         # on each pod
+  stages: null              # the settings from cpu on, for single stages, as in {train: {memory: 64Gi}}

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import edgekiln  # noqa: F401  It switches telemetry off before any library loads.
 
 pytest.register_assert_rewrite("support")
-from support import new_project, repro, run, write_classes  # noqa: E402
+from support import free_port, new_project, repro, run, serving, weed_ports, write_classes  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,3 +48,23 @@ def bundle(tmp_path_factory, project):
     folder = tmp_path_factory.mktemp("pulled") / "bundle"
     run("edgekiln", "pull", project.name, "--target", "onnxruntime", "-o", folder, cwd=project)
     return folder
+
+
+@pytest.fixture(scope="module")
+def bucket(tmp_path_factory):
+    """A real S3 server with the bucket `kiln`."""
+    if not shutil.which("weed") and not os.environ.get("CI"):
+        pytest.skip("SeaweedFS (`weed`) is not installed")
+    import s3fs
+
+    folder, port = tmp_path_factory.mktemp("s3"), free_port()
+    command = ["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "test-secret")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        with serving([*command, "-s3", "-s3.port.iceberg=0", *weed_ports(port)], port, folder):
+            storage = s3fs.S3FileSystem(skip_instance_cache=True)
+            storage.mkdir("kiln")
+            yield storage

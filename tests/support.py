@@ -134,6 +134,27 @@ def serving(command, port, cwd, **variables):
         server.wait()
 
 
+def weed_ports(s3):
+    """Options that keep SeaweedFS small, and on free ports."""
+    ports = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+    return [f"-s3.port={s3}", f"-s3.port.grpc={free_port()}", *ports, "-master.volumeSizeLimitMB=64"]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.2)
+    return found
+
+
+def publish(project):
+    """Ingests, commits and pushes the data."""
+    repro(project, "ingest")
+    run("git", "commit", "--allow-empty", "-am", "Data", cwd=project)
+    run("dvc", "push", cwd=project)
+
+
 def _listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -48,6 +48,10 @@ class UnreachableError(RegistryError):
     """A server that is down or out of reach, unlike one that refuses."""
 
 
+class ClusterError(EdgekilnError):
+    pass
+
+
 class UnavailableError(EdgekilnError):
     """This machine lacks the package or the hardware."""
 

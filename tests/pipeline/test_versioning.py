@@ -4,35 +4,11 @@ import os
 import shutil
 
 import pytest
-from support import edit, free_port, listed, new_project, read, repro, run, run_stages, serving, write_classes
+from support import edit, listed, new_project, read, repro, run, run_stages, write_classes
 
 from edgekiln.data.sources import remote
 from edgekiln.errors import MissingSourceError
 from edgekiln.settings.schema import Labelling
-
-pytestmark = pytest.mark.skipif(
-    not shutil.which("weed") and not os.environ.get("CI"), reason="SeaweedFS (`weed`) is not installed"
-)
-
-
-@pytest.fixture(scope="module")
-def bucket(tmp_path_factory):
-    import s3fs
-
-    folder, port = tmp_path_factory.mktemp("s3"), free_port()
-    ports = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
-    command = ["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
-    command += ["-s3", f"-s3.port={port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0", *ports]
-    command += ["-master.volumeSizeLimitMB=64"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_ACCESS_KEY_ID", "test")
-        patch.setenv("AWS_SECRET_ACCESS_KEY", "test-secret")
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
-        with serving(command, port, folder):
-            storage = s3fs.S3FileSystem(skip_instance_cache=True)
-            storage.mkdir("kiln")
-            yield storage
 
 
 def data_hash(project):

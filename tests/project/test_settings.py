@@ -6,7 +6,8 @@ from support import edit
 from edgekiln.errors import SettingsError
 from edgekiln.project.load import load_project
 from edgekiln.project.scaffold import template
-from edgekiln.settings.schema import Params, Section
+from edgekiln.settings.schema import Params
+from edgekiln.settings.section import Section
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     pipeline.init,
     pipeline.audit,
+    pipeline.submit,
     device.pull,
     device.predict,
     device.bench,
@@ -55,7 +56,8 @@ def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'writing a file'}: {error.strerror}. Mend that and run this again."
     if isinstance(error, ModuleNotFoundError):
-        return f"{error.name} is not installed. The pipeline needs edgekiln's [train] extra."
+        extra = "train,kubeflow" if str(error.name).startswith(("kfp", "docker", "kubernetes")) else "train"
+        return f"{error.name} is not installed. The pipeline needs edgekiln's [{extra}] extra."
     return (
         f"unexpected {type(error).__name__}: {one_line(error)}. Set EDGEKILN_DEBUG=1 or pass --debug for the traceback."
     )

@@ -90,8 +90,47 @@ def restore(
     print(f"{out} has the data and settings of {version}. `dvc repro` there trains it again.")
 
 
+def submit(
+    local: Annotated[bool, typer.Option("--local", help="Run the containers here, with Docker or podman.")] = False,
+    revision: Annotated[
+        str | None, typer.Option(metavar="REV", help="A branch, tag or commit. Default: the one checked out.")
+    ] = None,
+    schedule: Annotated[
+        str | None, typer.Option(metavar="CRON", help="Run again and again, as in '0 3 * * 1'. 'off' ends that.")
+    ] = None,
+    wait: Annotated[bool, typer.Option(help="Follow the run to its end.")] = True,
+    compile_to: Annotated[
+        Path | None, typer.Option("--compile", metavar="FILE", help="Only write the compiled pipeline.")
+    ] = None,
+    image: Annotated[str | None, typer.Option(metavar="NAME", help="Default: kubeflow.image.")] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="URL", envvar="KF_PIPELINES_ENDPOINT", help="Default: kubeflow.host.")
+    ] = None,
+    namespace: Annotated[str | None, typer.Option(metavar="NAME", help="Default: kubeflow.namespace.")] = None,
+) -> None:
+    """Run this project's pipeline on Kubeflow."""
+    from edgekiln.kubeflow import submit
+
+    if sum(map(bool, (local, schedule, compile_to))) > 1:
+        raise typer.BadParameter("give only one of --local, --schedule and --compile.")
+    params = submit.settings(image=image, host=host, namespace=namespace)
+    if compile_to:
+        submit.compile_only(params, compile_to)
+    elif local:
+        submit.run_locally(params, revision)
+    elif schedule:
+        submit.schedule(params, revision, schedule)
+    else:
+        submit.run(params, revision, wait)
+
+
 def step(context: typer.Context, stage: Annotated[str, typer.Argument(help="A stage of dvc.yaml.")]) -> None:
     """Run one stage. Each parameter of its function is an option: see dvc.yaml."""
-    from edgekiln.stages.call import call_stage
+    if {"--kfp", "--node"} & set(context.args):
+        from edgekiln.kubeflow.step import run_step
 
-    call_stage(stage, context.args)
+        run_step(stage, context.args)
+    else:
+        from edgekiln.stages.call import call_stage
+
+        call_stage(stage, context.args)

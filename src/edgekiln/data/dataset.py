@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edgekiln.data.index import Sample
+from edgekiln.data.pushed import fetch
 from edgekiln.progress import track
 from edgekiln.runtime.images import decode
 from edgekiln.runtime.manifest import InputSpec, Record
@@ -54,15 +55,20 @@ class Dataset:
     def __getitem__(self, split: str) -> list[Sample]:
         return self.prepared.splits[split]
 
+    def files(self, samples: Sequence[Sample]) -> Iterator[Path]:
+        fetch(self.folder, samples)
+        return (self.folder / sample.file for sample in samples)
+
     def decoded(self, samples: Sequence[Sample], spec: InputSpec) -> Iterator[np.ndarray]:
         """The original files through the decoder that `predict` uses."""
-        return map_ahead(lambda sample: decode(self.folder / sample.file, spec), samples)
+        return map_ahead(lambda file: decode(file, spec), self.files(samples))
 
-    def pixels(self, samples: Sequence[Sample], spec: InputSpec) -> np.ndarray:
-        """`decoded` as one array, for reading many times. A large one lives in a temporary file."""
-        shape = (len(samples), spec.height, spec.width, 3)
-        array = scratch_array(shape, np.uint8)
-        for row, pixels in enumerate(track(self.decoded(samples, spec), "decoding", len(samples))):
+    def pixels(self, samples: Sequence[Sample], spec: InputSpec, only: np.ndarray | None = None) -> np.ndarray:
+        """`decoded` as one array, for reading many times. With `only`, the other rows stay unset and take no room."""
+        array = scratch_array((len(samples), spec.height, spec.width, 3), np.uint8)
+        rows = range(len(samples)) if only is None else only
+        decoded = self.decoded([samples[row] for row in rows], spec)
+        for row, pixels in zip(rows, track(decoded, "decoding", len(rows)), strict=True):
             array[row] = pixels
         return array
 
@@ -76,6 +82,7 @@ class Dataset:
 
 
 def scratch_array(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """A large one lives in a temporary file."""
     if np.prod(shape) * np.dtype(dtype).itemsize <= IN_MEMORY_BYTES:
         return np.empty(shape, dtype)
     with tempfile.TemporaryFile() as file:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgekiln.data.problems import Problem
+from edgekiln.files import value_hash
 from edgekiln.runtime.listing import has_image_suffix
 from edgekiln.runtime.manifest import Record
+from edgekiln.settings.schema import Labelling
 
 INDEX = "index.json"
 UNLABELLED = "unlabelled"
@@ -40,6 +42,10 @@ class Index(Record):
     samples: list[Sample]
     problems: list[Problem]
     """What reading the source found."""
+
+
+def origin_of(source: str, labelling: Labelling) -> str:
+    return value_hash([source, labelling])
 
 
 def read_index(dataset: Path) -> Index:

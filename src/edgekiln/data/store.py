@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import PIL
+from filelock import FileLock
 
 from edgekiln.data.dataset import Dataset
 from edgekiln.files import file_hash, read_json, value_hash, write_json
@@ -16,6 +17,8 @@ from edgekiln.runtime import colour, images
 from edgekiln.runtime.manifest import InputSpec
 
 SIDE = 256
+
+Add = Callable[[str, np.ndarray], None]
 
 
 def store_spec(native: InputSpec, input_size: tuple[int, int] = (SIDE, SIDE)) -> InputSpec:
@@ -37,11 +40,24 @@ class Store:
         self.folder = cache / "store" / decoding_key(spec)
         self._pixels, self._index = self.folder / "pixels.bin", self.folder / "rows.json"
         self._row_bytes = spec.height * spec.width * 3
-        self.rows: dict[str, int] = read_json(self._index) if self._index.exists() and self._pixels.exists() else {}
+        self._lock = FileLock(self.folder / "lock")
+        self.rows: dict[str, int] = {}
 
     @contextmanager
-    def writer(self, keep: Collection[str]) -> Iterator[Callable[[str, np.ndarray], None]]:
+    def _alone(self) -> Iterator[None]:
+        """A team's members, and the steps that share a volume, all open the same store."""
+        with self._lock:
+            self.rows = read_json(self._index) if self._index.exists() and self._pixels.exists() else {}
+            yield
+
+    @contextmanager
+    def writer(self, keep: Collection[str]) -> Iterator[Add]:
         """Yields `add(hash, pixels)`. The rows of images outside `keep` are used again."""
+        with self._alone(), self._writing(keep) as add:
+            yield add
+
+    @contextmanager
+    def _writing(self, keep: Collection[str]) -> Iterator[Add]:
         self.rows = {key: row for key, row in self.rows.items() if key in keep}
         # First, so that a kill never leaves a name on a row that holds another image.
         write_json(self._index, self.rows, indent=None)
@@ -60,11 +76,12 @@ class Store:
         write_json(self._index, self.rows, indent=None)
 
     def fill(self, dataset: Dataset) -> None:
-        if missing := [sample for sample in dataset.stored if sample.hash not in self.rows]:
-            with self.writer({sample.hash for sample in dataset.stored}) as add:
-                decoded = track(dataset.decoded(missing, self.spec), "packing", len(missing))
-                for sample, pixels in zip(missing, decoded, strict=True):
-                    add(sample.hash, pixels)
+        with self._alone():
+            if missing := [sample for sample in dataset.stored if sample.hash not in self.rows]:
+                with self._writing({sample.hash for sample in dataset.stored}) as add:
+                    decoded = track(dataset.decoded(missing, self.spec), "packing", len(missing))
+                    for sample, pixels in zip(missing, decoded, strict=True):
+                        add(sample.hash, pixels)
 
     def open(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """All rows, and the row of each image in `dataset.stored`."""

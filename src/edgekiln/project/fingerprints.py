@@ -9,10 +9,11 @@ from edgekiln.files import value_hash
 
 PACKAGE = Path(__file__).parent.parent
 
-# They decide what is shown and where it is mirrored, never what a stage writes.
+# They decide what is shown, where it runs and where it is mirrored, never what a stage writes.
 NO_EFFECT = {
     "edgekiln.errors",
     "edgekiln.progress",
+    "edgekiln.settings.kubeflow",
     "edgekiln.stages",
     "edgekiln.registry.runs",
     "edgekiln.registry.versions",

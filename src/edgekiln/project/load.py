@@ -1,7 +1,7 @@
 """A project's settings, checked as a whole."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +69,21 @@ def _recipe(folder: Path, model: str, train: Train) -> Recipe:
         where = folder / PARAMS if "weights" in train.model_fields_set else path
         raise SettingsError(f'{where}, weights: no file "{file}". Write {PRETRAINED}, {SCRATCH}, or a file\'s path.')
     return recipe
+
+
+def weight_files(folder: Path, recipe: Recipe) -> list[Path]:
+    """PyTorch's exporter puts a graph's weights in a second file."""
+    if recipe.weights_file is None:
+        return []
+    parts = {file := folder / recipe.weights_file}
+    if recipe.architecture == FOREIGN:
+        import onnx
+        from google.protobuf.message import DecodeError
+
+        with suppress(DecodeError):  # `train` says what is wrong with it.
+            for tensor in onnx.load(file, load_external_data=False).graph.initializer:
+                parts |= {file.parent / entry.value for entry in tensor.external_data if entry.key == "location"}
+    return sorted(filter(Path.is_file, parts))
 
 
 def check_apart(folder: Path, source: str) -> None:

@@ -21,6 +21,7 @@ from edgekiln.zoo import TIMM
 
 DEFAULT_MODEL, DEFAULT_TEACHER = "mobilenetv3_large_100", "dinov2_small"
 BUDGET_MODEL = "within_budget"
+KUBEFLOW_FILES = ("components/stages.py", "pipelines/pipeline.py")
 IGNORED = "/build/\n/bundle/\n/mlflow.db*\n/mlruns/\n"
 DVC_SETTINGS = {"analytics": False, "check_update": False, "autostage": True}
 
@@ -58,6 +59,9 @@ def create_project(
         draft = Path(scratch)
         shutil.copyfile(template() / "dvc.yaml", draft / "dvc.yaml")
         shutil.copytree(template() / RECIPES, draft / RECIPES, copy_function=shutil.copyfile)
+        for file in map(Path, KUBEFLOW_FILES):
+            (draft / file.parent).mkdir()
+            shutil.copyfile(template() / file, draft / file)
         yaml = settings_editor()
         params = yaml.load(template() / PARAMS)
         params["name"] = folder.resolve().name
@@ -74,7 +78,7 @@ def create_project(
             load_project(draft)
         except SettingsError as error:
             raise SettingsError(str(error).replace(f"{draft / PARAMS}", "edgekiln init")) from error
-        files = [path.relative_to(draft) for path in sorted(draft.rglob("*.yaml"))]
+        files = [path.relative_to(draft) for path in sorted(draft.rglob("*.*"))]
         if taken := [folder / file for file in files if (folder / file).exists()]:
             raise SettingsError(f"{taken[0]}: already exists. Name a new folder, or edit the project that is there.")
         for file in files:
@@ -141,6 +145,6 @@ def put_under_version_control(folder: Path, source: str) -> None:
     if fresh:
         # `dvc exp run` and `dvc params diff` need a commit to start from.
         pointers = [path.name for path in folder.glob("*.dvc")]
-        git(folder, "add", ".dvcignore", ".gitignore", "dvc.yaml", PARAMS, RECIPES, *pointers)
+        git(folder, "add", ".dvcignore", ".gitignore", "dvc.yaml", PARAMS, RECIPES, *KUBEFLOW_FILES, *pointers)
         anonymous = [] if git(folder, "var", "GIT_AUTHOR_IDENT") else ["-c", "user.name=edgekiln", "-c", "user.email="]
         git(folder, *anonymous, "commit", "-m", "Start an edgekiln project")

@@ -3,10 +3,9 @@
 import shutil
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from edgekiln.errors import DataError, SettingsError, one_line
 from edgekiln.project.load import PARAMS, RECIPES
+from edgekiln.project.lock import locked_dataset
 from edgekiln.project.scaffold import put_under_version_control, settings_editor
 
 DATA = "data"
@@ -22,8 +21,7 @@ def write_snapshot(project: Path, models: list[str], folder: Path) -> None:
         shutil.copyfile(project / file, folder / file)
     params["data"].update(source=DATA, unlabelled=None)
     editor.dump(params, folder / PARAMS)
-    if (lock := project / "dvc.lock").exists():
-        (dataset,) = YAML(typ="safe").load(lock)["stages"]["ingest"]["outs"]
+    if dataset := locked_dataset(project):
         editor.dump({"outs": [dataset | {"path": DATA}]}, folder / POINTER)
 
 

@@ -67,6 +67,6 @@ def write_phone_files(bundle: Path, description: Description, run: Runner) -> No
 
 def measure_as_phone(run: Runner, spec: InputSpec, dataset: Dataset, split: str) -> Outcome:
     samples = dataset[split]
-    images = map_ahead(lambda sample: decode_as_phone(dataset.folder / sample.file, spec), samples)
+    images = map_ahead(lambda file: decode_as_phone(file, spec), dataset.files(samples))
     scores = run_over(run, images, len(samples), f"{split} as a phone")
     return task_for(dataset.prepared).measure(scores, samples)

@@ -19,5 +19,5 @@ def render_page(summary: Summary, dataset: Dataset, audit: Audit, suspects: list
         prepared=dataset.prepared,
         problems=by_kind(audit.problems),
         suspects=suspects,
-        thumbnail=lambda name: thumbnail(dataset.folder / samples[name].file if name in samples else None),
+        thumbnail=lambda name: thumbnail(next(dataset.files([samples[name]])) if name in samples else None),
     )

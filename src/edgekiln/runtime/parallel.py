@@ -13,6 +13,9 @@ Result = TypeVar("Result")
 
 
 def cores() -> int:
+    """As `os.process_cpu_count` from Python 3.13 on. A pod sees all its node's cores, so it is told its share."""
+    if (told := os.environ.get("PYTHON_CPU_COUNT", "")).isdigit():
+        return max(1, int(told))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -41,6 +44,15 @@ def map_in_batches(
     size = min(32, 1 + len(items) // (8 * cores()))
     batches = (items[start : start + size] for start in range(0, len(items), size))
     return chain.from_iterable(map_ahead(partial(_each, work), batches, executor=executor))
+
+
+def executor_for(jobs: int) -> Callable[[int], Executor]:
+    """With many small jobs, threads would queue for the interpreter. Processes take a moment to start."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    spawning = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
+    return spawning if jobs > 4000 else ThreadPoolExecutor
 
 
 def _each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

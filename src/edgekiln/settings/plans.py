@@ -1,5 +1,7 @@
 """What `plan` hands to each stage: the settings that it reads, and nothing that it does not."""
 
+from typing import Any
+
 from pydantic import Field
 
 from edgekiln.runtime.manifest import Record
@@ -12,10 +14,20 @@ class Plan(Record):
     libraries: dict[str, str]
 
 
+class Pushed(Record):
+    """A data set in a DVC remote."""
+
+    remote: dict[str, Any]
+    """Its settings, without credentials."""
+    md5: str
+
+
 class IngestPlan(Plan):
     source: str
     labelling: Labelling
     fingerprint: str
+    pushed: Pushed | None = None
+    """What was already ingested from this source. The source itself is then not read."""
 
 
 class PreparePlan(Plan):
@@ -56,8 +68,13 @@ class OptimizePlan(Plan):
     threads: int
 
 
-class RegisterPlan(Plan):
+class LivePlan(Plan):
+    """Where a training's curves go. It is the part of RegisterPlan that `train` reads."""
+
     name: str
+
+
+class RegisterPlan(LivePlan):
     models: list[str]
     targets: list[str]
     release: Release
@@ -66,3 +83,5 @@ class RegisterPlan(Plan):
     generation: int
     """Rises when the local database has gone, so that it is filled again; and always with a release.device."""
     experiment: bool
+    commit: str | None = None
+    """For a project that travels without its repository."""

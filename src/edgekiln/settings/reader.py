@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from edgekiln.errors import SettingsError, one_line
-from edgekiln.settings.schema import Section
+from edgekiln.settings.section import Section
 
 Settings = TypeVar("Settings", bound=Section)
 

@@ -7,17 +7,16 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
     model_validator,
 )
 
-from edgekiln.errors import suggest
 from edgekiln.runtime.manifest import Fit, Region
+from edgekiln.settings.kubeflow import Kubeflow
+from edgekiln.settings.section import Section, Text, Word, lower
 
 PRETRAINED = "pretrained"
 SCRATCH = "scratch"
@@ -26,12 +25,8 @@ FOREIGN = "onnx"
 """The architecture of a recipe whose weights are a finished graph."""
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _keyword_or_path(weights: str) -> str:
-    return _lower(weights) if _lower(weights) in (PRETRAINED, SCRATCH) else weights
+    return lower(weights) if lower(weights) in (PRETRAINED, SCRATCH) else weights
 
 
 def _square(value: Any) -> Any:
@@ -73,33 +68,12 @@ def _without_password(source: str) -> str:
     return os.path.expanduser(source)  # noqa: PTH111  A Path would spoil a URL.
 
 
-Part = TypeVar("Part", bound="Section")
+Part = TypeVar("Part", bound=Section)
 Names = Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
-Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
-Word = BeforeValidator(_lower)
 Side = Annotated[int, Field(ge=16, le=2048)]
 Size = Annotated[tuple[Side, Side], BeforeValidator(_square)]
 """Height and width; one number stands for both."""
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False, protected_namespaces=())
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, fields: Any) -> Any:
-        """A key with no value takes its default, and so does `auto` where the default is to choose."""
-        if not isinstance(fields, dict):
-            return fields
-        for key in fields:
-            if key not in cls.model_fields:
-                raise ValueError(f'unknown setting "{key}". {suggest(str(key), cls.model_fields)}')
-        return {
-            key: value
-            for key, value in fields.items()
-            if value is not None and not (_lower(value) == "auto" and cls.model_fields[key].default is None)
-        }
 
 
 class Labelling(Section):
@@ -161,7 +135,7 @@ class Train(Section):
 
 
 class Recipe(Train):
-    architecture: Annotated[str, AfterValidator(lambda name: FOREIGN if _lower(name) == FOREIGN else name)]
+    architecture: Annotated[str, AfterValidator(lambda name: FOREIGN if lower(name) == FOREIGN else name)]
     alternatives: tuple[str, ...] = ()
     labels: Annotated[list[Text], AfterValidator(_distinct)] | None = None
     mean: Annotated[tuple[float, float, float], BeforeValidator(_per_channel)] | None = None
@@ -194,7 +168,7 @@ class Release(Section):
     max_accuracy_drop: Annotated[float, Field(ge=0, lt=1)] = 0.01
     latency_budget_ms: PositiveFloat | None = None
     max_size_mb: PositiveFloat | None = None
-    min_recall: dict[Text, Annotated[float, Field(gt=0, le=1)]] = {}
+    min_recall: dict[Text, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
     max_unknown: Annotated[float, Field(ge=0, lt=1)] = 0.05
     device: Text | None = None
     threads: PositiveInt = 1
@@ -210,3 +184,4 @@ class Params(Section):
     targets: Names
     train: Train = Train()
     release: Release = Release()
+    kubeflow: Kubeflow = Kubeflow()

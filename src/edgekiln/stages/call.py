@@ -1,6 +1,7 @@
 """Calls a stage from a command line. Every runner comes through here."""
 
 import argparse
+import inspect
 import os
 from pathlib import Path
 from typing import get_type_hints
@@ -24,11 +25,12 @@ def call_stage(name: str, arguments: list[str]) -> None:
     stage = lookup(STAGES, "stage", name)
     kinds = {parameter: kind for parameter, kind in get_type_hints(stage).items() if parameter != "return"}
     parser = argparse.ArgumentParser(f"edgekiln step {name}", add_help=False)
-    for parameter in kinds:
-        parser.add_argument(f"--{parameter}", required=True)
+    for parameter in inspect.signature(stage).parameters.values():
+        parser.add_argument(f"--{parameter.name}", required=parameter.default is parameter.empty)
     values = {
         parameter: kind.model_validate_json(Path(text).read_bytes()) if issubclass(kind, Plan) else kind(text)
         for parameter, text in vars(parser.parse_args(arguments)).items()
+        if text is not None
         for kind in [kinds[parameter]]
     }
     stage(**values)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from edgekiln.data.hashing import hash_entries
-from edgekiln.data.index import IMAGES, INDEX, ORIGIN, Index
+from edgekiln.data.index import IMAGES, INDEX, ORIGIN, Index, origin_of
 from edgekiln.data.problems import stop_at_fatal
+from edgekiln.data.pushed import point_to
 from edgekiln.data.sources import Request, source_for, unlabelled
 from edgekiln.errors import MissingSourceError
 from edgekiln.files import read_json, value_hash, whole_file, write_json
@@ -18,7 +19,10 @@ from edgekiln.settings.plans import IngestPlan
 
 def ingest(plan: IngestPlan, cache: Path, out: Path) -> None:
     """Files are named by content, so only new ones are written, and the earlier index stays valid until the end."""
-    origin, hashes = value_hash([plan.source, plan.labelling]), cache / "hashes.json"
+    origin, hashes = origin_of(plan.source, plan.labelling), cache / "hashes.json"
+    if plan.pushed:
+        point_to(plan.pushed, origin, out)
+        return
     known = read_json(hashes) if hashes.exists() else {}
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as scratch:

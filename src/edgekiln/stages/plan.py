@@ -1,16 +1,16 @@
 """Checks the settings, and writes what each stage depends on. DVC reruns a stage when its plan changes."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edgekiln.data.sources import source_for, unlabelled
+from edgekiln.data.sources import fingerprint_of
 from edgekiln.errors import MissingSourceError
 from edgekiln.files import file_hash, read_json, value_hash, write_json
 from edgekiln.progress import note
 from edgekiln.project.fingerprints import code_hash, versions
-from edgekiln.project.load import check_apart, load_project
+from edgekiln.project.load import check_apart, load_project, weight_files
+from edgekiln.project.lock import pushed_data
 from edgekiln.registry.location import database_file, project_uri, without_credentials
 from edgekiln.runtime.backends import backend
 from edgekiln.settings.plans import (
@@ -31,16 +31,19 @@ TORCH = ("torch", "torchvision", "timm")
 ONNX = ("onnx", "onnx-ir", "onnxscript", "onnxruntime", "onnxruntime-gpu")
 
 
-def plan(project: Path, out: Path) -> None:
+def plan(project: Path, out: Path, commit: str = "") -> None:
+    """With `commit`, the project is a checkout of it, and the data is what its dvc.lock pins."""
     loaded = load_project(project)
     params, release, uri = loaded.params, loaded.params.release, project_uri()
     check_apart(project, params.data.source)
+    pushed = pushed_data(project) if commit else None
     plans: dict[str, Plan] = {
         "ingest": IngestPlan(
             **_code("ingest"),
             source=params.data.source,
             labelling=params.data.part(Labelling),
-            fingerprint=_fingerprint(params.data, _earlier(out, "ingest")),
+            fingerprint=pushed.md5 if pushed else _fingerprint(params.data, _earlier(out, "ingest")),
+            pushed=pushed,
         ),
         "prepare": PreparePlan(
             **_code("prepare", *DECODING), task=params.task, preparation=params.data.part(Preparation)
@@ -56,6 +59,7 @@ def plan(project: Path, out: Path) -> None:
             registry=value_hash(without_credentials(uri)),
             generation=_generation(uri, _earlier(out, "register")) + bool(release.device),
             experiment="DVC_EXP_BASELINE_REV" in os.environ,
+            commit=commit or None,
         ),
         "report": Plan(**_code("report")),
     }
@@ -99,25 +103,11 @@ def _timing(params: Params, model: str, recipe: Recipe) -> Timing | None:
 
 def _training(stage: str, project: Path, model: str, recipe: Recipe, timing: Timing | None) -> TrainPlan:
     # An alias is looked up when training runs. Were it in the plan, each new champion would retrain its own recipe.
-    weights_hash = _weights_hash(project / recipe.weights_file, recipe) if recipe.weights_file else None
+    weights_hash = " + ".join(map(file_hash, weight_files(project, recipe))) or None
     # A clock's answer is never reproducible, so the builders that it times are no reason to train again.
     unused = {"edgekiln.release.forecast", *([] if recipe.architecture == FOREIGN else ["edgekiln.stages.adopting"])}
     code = _code(stage, *DECODING, *TORCH, "openvino", without=frozenset(unused))
     return TrainPlan(**code, model=model, recipe=recipe, weights_hash=weights_hash, timing=timing)
-
-
-def _weights_hash(file: Path, recipe: Recipe) -> str:
-    """PyTorch's exporter puts a graph's weights in a second file."""
-    if recipe.architecture != FOREIGN:
-        return file_hash(file)
-    import onnx
-    from google.protobuf.message import DecodeError
-
-    parts = {file}
-    with suppress(DecodeError):  # `train` says what is wrong with it.
-        for tensor in onnx.load(file, load_external_data=False).graph.initializer:
-            parts |= {file.parent / entry.value for entry in tensor.external_data if entry.key == "location"}
-    return " + ".join(file_hash(part) for part in sorted(parts) if part.is_file())
 
 
 def _code(stage: str, *libraries: str, without: frozenset[str] = frozenset()) -> dict[str, Any]:
@@ -131,7 +121,7 @@ def _earlier(out: Path, stage: str) -> dict[str, Any]:
 def _fingerprint(data: Data, earlier: dict[str, Any]) -> str:
     source = data.source
     try:
-        return source_for(source).fingerprint(source, data.part(Labelling)) + unlabelled.fingerprint(data.unlabelled)
+        return fingerprint_of(data)
     except MissingSourceError as error:
         if not earlier:
             raise MissingSourceError(f"{error} In a fresh clone, `dvc pull` brings the versioned copy.") from error

@@ -7,6 +7,7 @@ from edgekiln.data.audit.faults import AUDIT_FILE, Findings, examine, is_imbalan
 from edgekiln.data.audit.survey import native_spec, survey
 from edgekiln.data.dataset import SPLITS_FILE, Dataset, Prepared
 from edgekiln.data.index import UNLABELLED, read_index
+from edgekiln.data.pushed import fetch
 from edgekiln.data.splits import assign, likely_split
 from edgekiln.data.store import Store, store_spec
 from edgekiln.errors import DataError
@@ -21,6 +22,7 @@ ALWAYS_TOLERATED = 5
 
 def prepare(plan: PreparePlan, dataset: Path, cache: Path, out: Path) -> None:
     index, settings = read_index(dataset), plan.preparation
+    fetch(dataset, index.samples)
     paths = dict(sorted((sample.hash, f"{dataset}/{sample.file}") for sample in index.samples))
     native = native_spec(list(paths.values()), InputSpec(height=1, width=1, fit=settings.fit, region=settings.region))
     store, by_hash = Store(cache, store_spec(native)), {sample.hash: sample for sample in index.samples}

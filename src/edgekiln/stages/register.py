@@ -28,7 +28,7 @@ def register(plan: RegisterPlan, project: Path, dataset: Path, prepared: Path, m
         if large := [trial for trial in trials if trial.status == "too large"]:
             raise RegistryError(f"no engine is small enough ({large[-1].reason}). Raise release.max_size_mb, or prune.")
         raise RegistryError(f"no target made an engine ({trials[0].reason}). Add onnxruntime to targets.")
-    lineage = {"git_commit": commit_id(project)}
+    lineage = {"git_commit": plan.commit or commit_id(project)}
     contents = [(bundle_hash(plan.name, f, plan.targets), read_training(f.train).key) for f in shippable.values()]
 
     with connect(uri := project_uri()) as client, writing(uri), tempfile.TemporaryDirectory() as snapshot:

@@ -13,7 +13,7 @@ from edgekiln.files import read_json, value_hash, whole_folder, write_csv, write
 from edgekiln.progress import note
 from edgekiln.registry.runs import live_log
 from edgekiln.release.outputs import TRAINING, WEIGHTS, Scouted, Training, begin_training
-from edgekiln.settings.plans import RegisterPlan, TrainPlan
+from edgekiln.settings.plans import LivePlan, TrainPlan
 from edgekiln.settings.schema import FOREIGN
 from edgekiln.stages.fitting import Fitting, Write
 from edgekiln.stages.scouting import Scout
@@ -27,7 +27,7 @@ from edgekiln.zoo.weights import save_weights
 
 
 def train(
-    plan: TrainPlan, registry: RegisterPlan, dataset: Path, prepared: Path, teacher: Path, cache: Path, out: Path
+    plan: TrainPlan, registry: LivePlan, dataset: Path, prepared: Path, teacher: Path, cache: Path, out: Path
 ) -> None:
     """`registry` only says where the live curves go, so it is no reason to train again."""
     if plan.recipe.architecture == FOREIGN:

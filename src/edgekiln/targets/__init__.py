@@ -36,6 +36,7 @@ PACKAGES = {
 }
 """What builds a target's engines, where that is not the package of its name."""
 
+NVIDIA_TARGETS = frozenset({"tensorrt", "tensorrt-rtx", "onnxruntime-cuda"})
 PHONE_TARGETS = frozenset({"litert", "coreml", "ort", "ncnn", "executorch"})
 """Their engines run in apps that have neither Python nor Pillow."""
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from edgekiln.training.feeds import Cached, Feed, Fronted, Images, View
+from edgekiln.training.feeds import EXAMPLES, Cached, Feed, Fronted, Images, View
 from edgekiln.training.frozen import Halves, split
 from edgekiln.training.head import fit_head, fit_projector
 from edgekiln.training.loop import Phase, Trainer
@@ -172,7 +172,7 @@ class Course:
     @cached_property
     def _precision(self) -> Precision:
         """For passes without gradients."""
-        batch = self.images.validation(np.arange(min(4, len(self.images.val))))
+        batch = self.images.validation(np.arange(min(EXAMPLES, len(self.images.val))))
 
         def seconds(precision: Precision) -> float:
             return min(timeit.repeat(lambda: eager(self.network.module, precision)(batch), number=1, repeat=2))

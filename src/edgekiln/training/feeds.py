@@ -16,6 +16,8 @@ from edgekiln.zoo.network import Network
 
 RESIDENT_SHARE = 0.4
 """Of a GPU's free memory, that the training images may take."""
+EXAMPLES = 4
+"""The first validation images, which every member of a team holds for its probes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,7 @@ class Images:
     rows: np.ndarray
     """The row in `store` of each training image, and then of each unlabelled one."""
     val: np.ndarray
+    """Only the examples and this member's share are filled in."""
     augmentation: Augmentation
     device: torch.device
 

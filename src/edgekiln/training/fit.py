@@ -18,7 +18,7 @@ from edgekiln.tasks import task_for
 from edgekiln.training.augment import PHOTOS, PHOTOS_FROM_SCRATCH, THUMBNAILS
 from edgekiln.training.checkpoint import Checkpoint, Curves
 from edgekiln.training.course import Course
-from edgekiln.training.feeds import Images
+from edgekiln.training.feeds import EXAMPLES, Images
 from edgekiln.training.lessons import Lessons
 from edgekiln.training.loop import Trainer
 from edgekiln.training.objective import Objective
@@ -39,13 +39,13 @@ def input_size(recipe: Recipe, network: Network, picture_side: int) -> tuple[int
 def load_images(network: Network, recipe: Recipe, data: Dataset, cache: Path, team: Team) -> Images:
     native = data.prepared.native
     size = input_size(recipe, network, native.height)
-    with team.one_per_machine_first():
-        store, rows = Store(cache, store_spec(native, size)).open(data)
+    store, rows = Store(cache, store_spec(native, size)).open(data)
+    val = np.arange(len(data["val"]))
     return Images(
         network=network,
         store=store,
         rows=rows,
-        val=data.pixels(data["val"], data.prepared.input(size)),
+        val=data.pixels(data["val"], data.prepared.input(size), np.union1d(val[:EXAMPLES], team.share(val))),
         augmentation=THUMBNAILS if native.height <= 64 else PHOTOS if network.origin else PHOTOS_FROM_SCRATCH,
         device=team.device,
     )

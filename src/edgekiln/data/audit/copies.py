@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 
-from edgekiln.data.audit.survey import THUMBNAIL, executor_for
+from edgekiln.data.audit.survey import THUMBNAIL
 from edgekiln.files import read_json, write_json
 from edgekiln.progress import track
 from edgekiln.runtime.images import decode_opened, open_image, upright_size
 from edgekiln.runtime.manifest import InputSpec
-from edgekiln.runtime.parallel import map_in_batches
+from edgekiln.runtime.parallel import executor_for, map_in_batches
 
 NEIGHBOURS = 3
 LARGEST_SIDE = 4096

@@ -1,9 +1,7 @@
 """One pass that decodes every image: is it readable, and what does it look like?"""
 
-import multiprocessing
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +16,7 @@ from edgekiln.progress import track
 from edgekiln.runtime.colour import is_deep, white_level
 from edgekiln.runtime.images import decode_opened, open_image
 from edgekiln.runtime.manifest import InputSpec
-from edgekiln.runtime.parallel import map_in_batches
+from edgekiln.runtime.parallel import executor_for, map_in_batches
 
 THUMBNAIL = 16
 FRAMING_SAMPLE = 256
@@ -53,12 +51,6 @@ def native_spec(paths: Sequence[str], framing: InputSpec) -> InputSpec:
     usual = np.percentile(sides or [1], 90, method="higher") * max(right - left, bottom - top)
     side = min(LARGEST_SIDE, np.ceil(usual) if len(set(sides)) == 1 else 32 * np.ceil(usual / 32))
     return framing.model_copy(update={"height": int(side), "width": int(side), "white": white})
-
-
-def executor_for(jobs: int) -> Callable[[int], Executor]:
-    """With many small images, threads would queue for the interpreter. Processes take a moment to start."""
-    spawning = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
-    return spawning if jobs > 4000 else ThreadPoolExecutor
 
 
 def _look(spec: InputSpec, job: tuple[str, str, bool]) -> tuple[tuple[object, ...], np.ndarray | None] | str:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from edgekiln.data.index import ORIGIN
 from edgekiln.data.sources.entries import Listing
-from edgekiln.settings.schema import Labelling
+from edgekiln.settings.schema import Data, Labelling
 from edgekiln.tables import lookup
 
 DIGITS = "sample:digits"
@@ -59,6 +59,13 @@ def kind_of(location: str) -> str:
 
 def is_local(location: str) -> bool:
     return kind_of(location) not in ("digits", "url", "remote")
+
+
+def fingerprint_of(data: Data) -> str:
+    from edgekiln.data.sources import unlabelled
+
+    own = source_for(data.source).fingerprint(data.source, data.part(Labelling))
+    return own + unlabelled.fingerprint(data.unlabelled)
 
 
 def source_for(location: str) -> Source:

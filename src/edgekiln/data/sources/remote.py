@@ -1,8 +1,6 @@
 """A folder, archive or table in any storage that DVC reads: `s3://`, `gs://`, `ssh://`, `remote://NAME/PATH`."""
 
 import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,14 +10,13 @@ from edgekiln.data.sources.archive import read_archive
 from edgekiln.data.sources.entries import Listing, finish
 from edgekiln.data.sources.layout import read_tree
 from edgekiln.data.sources.table import read_table
-from edgekiln.errors import DataError, MissingSourceError, one_line
+from edgekiln.data.storage import CONNECTIONS, named_errors
 from edgekiln.files import value_hash, whole_file
 from edgekiln.progress import track
 from edgekiln.runtime.listing import is_clutter
 from edgekiln.runtime.parallel import map_ahead
 from edgekiln.settings.schema import Labelling
 
-CONNECTIONS = 16
 VERSION_FIELDS = ("ETag", "etag", "md5Hash", "size", "mtime", "LastModified", "modified")
 
 
@@ -33,25 +30,12 @@ class _Objects:
     """The file that the location names, if it is not a folder."""
 
 
-@contextmanager
-def _named_errors(location: str) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise MissingSourceError(f"{location}: no such folder or file. Check the address.") from error
-    except Exception as error:  # Each storage's client raises its own.
-        raise DataError(
-            f"{location}: cannot read it ({one_line(error, 200)}). Check the address and your credentials, "
-            "and that DVC's plugin for this storage is installed (edgekiln's [s3] extra, or dvc-gs and the like)."
-        ) from error
-
-
 def _list(location: str) -> _Objects:
     import fsspec
     from dvc.config import Config
     from dvc.fs import parse_external_url
 
-    with _named_errors(location):
+    with named_errors(location):
         storage, path = parse_external_url(location.rstrip("/"), config=Config.from_cwd())
         info = storage.info(path)
         # For a remote on a local disk, DVC's own file system lists names without their details.
@@ -78,7 +62,7 @@ def read(request: Request) -> Listing:
     tree = {name: str(mirror / version) for name, version in objects.versions.items()}
 
     def download(name: str) -> None:
-        with _named_errors(location), whole_file(Path(tree[name])) as scratch:
+        with named_errors(location), whole_file(Path(tree[name])) as scratch:
             objects.storage.get_file(posixpath.join(objects.folder, name), str(scratch))
 
     def fetch(paths: set[str]) -> None:
