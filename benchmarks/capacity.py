@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from edgekiln.data.dataset import SPLITS_FILE, Dataset
-from edgekiln.data.index import origin_of
+from edgekiln.data.index import origin_of, read_index
 from edgekiln.data.pushed import fetch, point_to
 from edgekiln.data.store import Store, store_spec
 from edgekiln.files import write_json
@@ -43,7 +43,8 @@ def measure(project: Path, scratch: Path) -> None:
     point_to(pushed_data(project), origin_of(params.data.source, params.data.part(Labelling)), scratch / "dataset")
     data = Dataset.open(scratch / "dataset", build / "prepared")
     train = data["train"]
-    rate("fetching from the remote", len(train), lambda: fetch(data.folder, train))
+    everything = read_index(data.folder).samples
+    rate("fetching from the remote", len(everything), lambda: fetch(data.folder, everything))
     store = Store(scratch, store_spec(data.prepared.native))
     rate("decoding and packing", len(train), lambda: store.fill(data))
     (pixels, rows), batches = store.open(data), np.random.default_rng(0).integers(0, len(train), (200, BATCH))

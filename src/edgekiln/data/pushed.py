@@ -12,13 +12,13 @@ from edgekiln.data.storage import Storage
 from edgekiln.errors import DataError, MissingSourceError
 from edgekiln.files import read_json, whole_file, whole_folder, write_json
 from edgekiln.progress import note, progress
-from edgekiln.runtime.parallel import executor_for, map_ahead
+from edgekiln.runtime.parallel import MANY_JOBS, executor_for, map_ahead
 from edgekiln.settings.plans import Pushed
 
 POINTER = "pushed.json"
 OBJECTS = "objects.json"
 PUSH = "`dvc repro ingest`, commit, `dvc push` and `git push`"
-BATCH = 64
+BATCH = 128
 
 
 def _read(remote: Storage, md5s: Sequence[str]) -> list[bytes]:
@@ -60,8 +60,12 @@ def fetch(folder: Path, samples: Sequence[Sample]) -> None:
         return
     pointer, objects = (folder / POINTER).read_text("utf-8"), _objects((folder / OBJECTS).resolve())
     batches = ({file: objects[file] for file in missing[at : at + BATCH]} for at in range(0, len(missing), BATCH))
+    download, many = partial(_download, pointer, folder), len(missing) > MANY_JOBS
     with progress("fetching", len(missing)) as advance:
-        for count in map_ahead(partial(_download, pointer, folder), batches, executor=executor_for(len(missing))):
+        # The store's client is bound by the interpreter, so only processes add speed.
+        for count in (
+            map_ahead(download, batches, executor=executor_for(len(missing))) if many else map(download, batches)
+        ):
             advance(count)
 
 

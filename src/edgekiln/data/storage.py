@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,12 @@ class Storage:
         return inner
 
     def read(self, names: Sequence[str]) -> list[bytes]:
+        # S3's client would otherwise ask for each object's size first, in case it is worth splitting.
+        options = {"max_concurrency": 1} if self._files.protocol == "s3" else {}
+        read, paths = partial(self._files.cat_file, **options), [f"{self._root}/{name}" for name in names]
         with named_errors(self.url):
-            return list(map_ahead(lambda name: self._files.cat_file(f"{self._root}/{name}"), names, CONNECTIONS))
+            # One alone, or each of the first requests would set up a session of its own.
+            return [read(paths[0]), *map_ahead(read, paths[1:], CONNECTIONS)]
 
     def write(self, name: str, file: Path) -> None:
         """From one open file, so that a checkpoint that is replaced meanwhile still arrives whole."""

@@ -11,6 +11,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MANY_JOBS = 4000
+
 
 def cores() -> int:
     """As `os.process_cpu_count` from Python 3.13 on. A pod sees all its node's cores, so it is told its share."""
@@ -52,7 +54,7 @@ def executor_for(jobs: int) -> Callable[[int], Executor]:
     from concurrent.futures import ProcessPoolExecutor
 
     spawning = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
-    return spawning if jobs > 4000 else ThreadPoolExecutor
+    return spawning if jobs > MANY_JOBS else ThreadPoolExecutor
 
 
 def _each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
