@@ -38,29 +38,39 @@ def reproduce(project: Path, photos: Path, seed: int, budget: float | None, stag
     return time.perf_counter() - started
 
 
-def one_seed(photos: Path, work: Path, seed: int, minutes: float | None) -> tuple[float, float]:
-    """How many times as fast the champion is, and how many points above the stock route."""
-    stock, ours = work / f"stock-{seed}", work / f"budget-{seed}"
-    reproduce(stock, photos, seed, None, "train", input_size=224)
-    data = Dataset.open(stock / "build/dataset", stock / "build/prepared")
-    routes, spec = stock_routes_of(data, ModelFolder(stock / "build/models" / DEFAULT_MODEL))
-    val = data.pixels(data["val"], spec)
-    calls = {route.name: partial(route.infer, route.prepare(val[:1])) for route in routes}
-    scores = {route.name: measure(route.run, spec, data, "val", val).score.value for route in routes}
-    ms = {name: latency.ms for name, latency in zip(calls, time_calls(list(calls.values()), 1, 2), strict=True)}
-    print(*(f"stock {name}: {ms[name]:.3g} ms, val {scores[name]:.1%}" for name in calls), sep="\n", flush=True)
-    # OpenVINO's default is BF16 on some processors, which is neither FP32 nor INT8.
-    allowed = [r for r in routes if r.name != "openvino default" and scores[r.name] >= scores["openvino fp32"] - 0.01]
-    route = min(allowed, key=lambda route: ms[route.name])
+class Stock:
+    """One seed's stock routes, timed once."""
 
-    seconds = reproduce(ours, photos, seed, round(ms[route.name] / 3, 3), "report", minutes=minutes)
+    def __init__(self, photos: Path, work: Path, seed: int) -> None:
+        reproduce(project := work / f"stock-{seed}", photos, seed, None, "train", input_size=224)
+        self.data = Dataset.open(project / "build/dataset", project / "build/prepared")
+        routes, self.spec = stock_routes_of(self.data, ModelFolder(project / "build/models" / DEFAULT_MODEL))
+        val = self.data.pixels(self.data["val"], self.spec)
+        self.calls = {route.name: partial(route.infer, route.prepare(val[:1])) for route in routes}
+        scores = {route.name: measure(route.run, self.spec, self.data, "val", val).score.value for route in routes}
+        self.ms = {name: one.ms for name, one in zip(scores, time_calls(list(self.calls.values()), 1, 2), strict=True)}
+        print(
+            *(f"stock {name}: {self.ms[name]:.3g} ms, val {scores[name]:.1%}" for name in scores), sep="\n", flush=True
+        )
+        # OpenVINO's default is BF16 on some processors, which is neither FP32 nor INT8.
+        least = scores["openvino fp32"] - 0.01
+        self.allowed = [route for route in routes if route.name != "openvino default" and scores[route.name] >= least]
+
+
+def one_seed(
+    photos: Path, work: Path, seed: int, minutes: float | None, stock: Stock, ms: dict[str, float]
+) -> tuple[float, float]:
+    """How many times as fast the champion is, and how many points above the stock route."""
+    ours, data, spec, calls = work / f"budget-{seed}", stock.data, stock.spec, stock.calls
+    route = min(stock.allowed, key=lambda route: ms[route.name])
+    seconds = reproduce(ours, photos, seed, budget := round(ms[route.name] / 3, 3), "report", minutes=minutes)
     model = ModelFolder(ours / "build/models" / BUDGET_MODEL)
     bundle, manifest = min(model.bundles(TARGETS).items(), key=lambda pair: pair[1].latency.ms)
     champion = partial(Engine.open(bundle, threads=1).run, data.pixels(data["val"][:1], manifest.input))
     mine, theirs, default = time_calls([champion, calls[route.name], calls["openvino default"]], 1, 3)
     test, reference = manifest.metrics["test"], measure(route.run, spec, data, "test").score
     print(
-        f"seed {seed}: {read_training(model.train).architecture} at {manifest.input.height} px, {manifest.target} "
+        f"seed {seed}, under {budget} ms: {read_training(model.train).architecture} at {manifest.input.height} px, {manifest.target} "
         f"{bundle.name}, {mine.ms:.3g} ms, {test}, in {seconds / 60:.1f} minutes; stock {route.name}, "
         f"{theirs.ms:.3g} ms, {reference}; OpenVINO's default precision {default.ms:.3g} ms",
         flush=True,
@@ -76,5 +86,9 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, help="default: the recipe's")
     given = parser.parse_args()
     print(processor())
-    speedup, points = np.mean([one_seed(given.photos, given.work, seed, given.minutes) for seed in given.seeds], 0)
+    stocks = {seed: Stock(given.photos, given.work, seed) for seed in given.seeds}
+    # A budget from a moment when the machine was slow would be too generous.
+    quickest = {name: min(stock.ms[name] for stock in stocks.values()) for name in stocks[given.seeds[0]].ms}
+    results = [one_seed(given.photos, given.work, seed, given.minutes, one, quickest) for seed, one in stocks.items()]
+    speedup, points = np.mean(results, 0)
     print(f"mean: {speedup:.2f}x the stock route, {points:+.1f} points on test")
