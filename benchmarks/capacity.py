@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from edgekiln.data.dataset import SPLITS_FILE, Dataset
-from edgekiln.data.index import origin_of, read_index
+from edgekiln.data.index import read_index
 from edgekiln.data.pushed import fetch, point_to
 from edgekiln.data.store import Store, store_spec
 from edgekiln.files import write_json
@@ -27,7 +27,6 @@ from edgekiln.release.scoring import MANY_IMAGES, engine_runner, graph_runner, r
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.parallel import cores
 from edgekiln.runtime.timing import processor
-from edgekiln.settings.schema import Labelling
 
 MILLION, BATCH = 1_000_000, 64
 
@@ -40,7 +39,7 @@ def rate(title: str, images: int, work: Callable[[], object]) -> None:
 
 def measure(project: Path, scratch: Path) -> None:
     params, build = load_project(project).params, project / BUILD
-    point_to(pushed_data(project), origin_of(params.data.source, params.data.part(Labelling)), scratch / "dataset")
+    point_to(pushed_data(project), scratch / "dataset")
     data = Dataset.open(scratch / "dataset", build / "prepared")
     train = data["train"]
     everything = read_index(data.folder).samples

@@ -70,8 +70,9 @@ def one_seed(
     mine, theirs, default = time_calls([champion, calls[route.name], calls["openvino default"]], 1, 3)
     test, reference = manifest.metrics["test"], measure(route.run, spec, data, "test").score
     print(
-        f"seed {seed}, under {budget} ms: {read_training(model.train).architecture} at {manifest.input.height} px, {manifest.target} "
-        f"{bundle.name}, {mine.ms:.3g} ms, {test}, in {seconds / 60:.1f} minutes; stock {route.name}, "
+        f"seed {seed}, under {budget} ms: {read_training(model.train).architecture} at {manifest.input.height} px, "
+        f"{manifest.target} {bundle.name}, {mine.ms:.3g} ms, {test}, in {seconds / 60:.1f} minutes; "
+        f"stock {route.name}, "
         f"{theirs.ms:.3g} ms, {reference}; OpenVINO's default precision {default.ms:.3g} ms",
         flush=True,
     )

@@ -99,16 +99,22 @@ def test_a_commit_changes_only_the_plans_that_it_concerns(steps, pushed):
     assert "other models or targets" in plan(pushed, work / "project", model="resnet18", check=False)
 
 
-def test_no_credential_of_the_remote_enters_a_plan(pushed, tmp_path):
+def test_nothing_personal_enters_a_plan(pushed, tmp_path):
     from edgekiln.project.lock import pushed_data
 
     (tmp_path / ".dvc").mkdir()
-    shutil.copy(pushed / "dvc.lock", tmp_path)
+    for file in ("dvc.lock", "params.yaml"):
+        shutil.copy(pushed / file, tmp_path)
     lines = ["[core]", "remote = s", "['remote \"s\"']", "url = s3://b/f", "region = here"]
     lines += [f"{key} = hidden" for key in ("access_key_id", "secret_access_key", "session_token", "profile")]
     (tmp_path / ".dvc/config").write_text("\n".join(lines))
     remote = pushed_data(tmp_path).remote
     assert remote["region"] == "here" and "hidden" not in str(remote)
+
+    # In a pod, ~ is another folder, and the data set is still the right one.
+    assert pushed_data(tmp_path).origin
+    edit(tmp_path / "params.yaml", data__source="~/photos")
+    assert pushed_data(tmp_path).origin is None
 
 
 def test_checkpoints_outlive_a_failed_step_and_an_outage_of_the_store(tmp_path, monkeypatch, capsys):

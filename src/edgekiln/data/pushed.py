@@ -32,17 +32,17 @@ def _read(remote: Storage, md5s: Sequence[str]) -> list[bytes]:
     return contents
 
 
-def listing(remote: Storage, md5: str, origin: str) -> dict[str, str]:
+def listing(remote: Storage, pushed: Pushed) -> dict[str, str]:
     """Each file's object. DVC pushes the listing last, so the files are there too."""
-    objects = {entry["relpath"]: entry["md5"] for entry in json.loads(_read(remote, [md5])[0])}
-    if json.loads(_read(remote, [objects[ORIGIN]])[0]) != origin:
+    objects = {entry["relpath"]: entry["md5"] for entry in json.loads(_read(remote, [pushed.md5])[0])}
+    if pushed.origin and json.loads(_read(remote, [objects[ORIGIN]])[0]) != pushed.origin:
         raise DataError(f"dvc.lock pins a data set from other `data` settings than those in params.yaml. Run {PUSH}.")
     return objects
 
 
-def point_to(pushed: Pushed, origin: str, out: Path) -> None:
+def point_to(pushed: Pushed, out: Path) -> None:
     remote = Storage(pushed.remote)
-    objects = listing(remote, pushed.md5, origin)
+    objects = listing(remote, pushed)
     with whole_folder(out) as folder:
         (folder / INDEX).write_bytes(_read(remote, [objects[INDEX]])[0])
         write_json(folder / OBJECTS, objects, indent=None)

@@ -5,7 +5,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgekiln.data.index import origin_of
 from edgekiln.data.pushed import PUSH, listing
 from edgekiln.data.sources import fingerprint_of
 from edgekiln.data.storage import Storage
@@ -17,7 +16,7 @@ from edgekiln.project.load import BUILD, PARAMS, RECIPES, load_project
 from edgekiln.project.lock import DVC_SETTINGS, LOCK, pushed_data
 from edgekiln.settings.plans import Pushed
 from edgekiln.settings.reader import read_settings
-from edgekiln.settings.schema import Labelling, Params
+from edgekiln.settings.schema import Params
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,7 @@ def examine(params: Params, revision: str | None, local: bool) -> Revision:
         if revision is None and commit != head:
             raise ClusterError(f"{name} is another commit here than in {repository}. Run `git push`, or `git pull`.")
         committed, pushed = read_settings(project / PARAMS, Params), pushed_data(project)
-        origin = origin_of(committed.data.source, committed.data.part(Labelling))
-        listing(Storage(pushed.remote | own_remote() | {"url": pushed.remote["url"]}), pushed.md5, origin)
+        listing(Storage(pushed.remote | own_remote() | {"url": pushed.remote["url"]}), pushed)
         if (private := Path(f"{DVC_SETTINGS}.local")).exists():
             (project / private).write_bytes(private.read_bytes())
         pull_weights(project, committed)

@@ -6,9 +6,13 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from edgekiln.data.index import origin_of
 from edgekiln.data.pushed import PUSH
 from edgekiln.errors import DataError
+from edgekiln.project.load import PARAMS
 from edgekiln.settings.plans import Pushed
+from edgekiln.settings.reader import read_settings
+from edgekiln.settings.schema import Labelling, Params
 
 LOCK = "dvc.lock"
 DVC_SETTINGS = ".dvc/config"
@@ -43,4 +47,12 @@ def pushed_data(project: Path) -> Pushed:
     if isinstance(public.get("ssl_verify"), str):
         del public["ssl_verify"]  # A file of this machine. The Secret brings the CA.
     public["url"] = re.sub(r"(?<=://)([^/:@]*):[^/]*@", r"\1@", public["url"])
-    return Pushed(remote=public, md5=dataset["md5"])
+    return Pushed(remote=public, md5=dataset["md5"], origin=_origin(project))
+
+
+def _origin(project: Path) -> str | None:
+    """None for a path below `~`, which is another folder for each user."""
+    data, typed = read_settings(project / PARAMS, Params).data, YAML(typ="safe").load(project / PARAMS)["data"]
+    if any(str(typed.get(key)).startswith("~") for key in ("source", "unlabelled")):
+        return None
+    return origin_of(data.source, data.part(Labelling))

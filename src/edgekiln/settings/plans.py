@@ -20,6 +20,8 @@ class Pushed(Record):
     remote: dict[str, Any]
     """Its settings, without credentials."""
     md5: str
+    origin: str | None
+    """What it must have been ingested from, if another machine can tell."""
 
 
 class IngestPlan(Plan):

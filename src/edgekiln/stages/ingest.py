@@ -19,10 +19,10 @@ from edgekiln.settings.plans import IngestPlan
 
 def ingest(plan: IngestPlan, cache: Path, out: Path) -> None:
     """Files are named by content, so only new ones are written, and the earlier index stays valid until the end."""
-    origin, hashes = origin_of(plan.source, plan.labelling), cache / "hashes.json"
     if plan.pushed:
-        point_to(plan.pushed, origin, out)
+        point_to(plan.pushed, out)
         return
+    origin, hashes = origin_of(plan.source, plan.labelling), cache / "hashes.json"
     known = read_json(hashes) if hashes.exists() else {}
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
