@@ -115,3 +115,14 @@ def test_each_step_from_new_images_to_a_run_is_asked_for(kubeflow, published):
     run("git", "commit", "-am", "Merge")
     run("git", "push", "origin", "main")
     refused("from other `data` settings")
+
+
+def test_emptied_folder_in_the_store_holds_nothing(bucket, tmp_path):
+    from edgekiln.data.storage import Storage
+
+    top = Storage({"url": "s3://kiln/emptied"})
+    (tmp_path / "0.pt").write_text("weights")
+    (top / "checkpoints").write("train/0.pt", tmp_path / "0.pt")
+    assert top.names() == ["checkpoints/train/0.pt"]
+    (top / "checkpoints").remove()
+    assert top.names() == (top / "checkpoints").names() == []

@@ -59,7 +59,9 @@ class Storage:
     def names(self) -> list[str]:
         with named_errors(self.url):
             self._files.fs.invalidate_cache()
-            return [path.removeprefix(f"{self._root}/") for path in self._files.find(self._root)]
+            # A store may list a folder that was emptied as if it were a file.
+            inside = f"{self._root}/"
+            return [path.removeprefix(inside) for path in self._files.find(self._root) if path.startswith(inside)]
 
     def upload(self, folder: Path) -> None:
         for name, file in files_in(folder).items():
