@@ -25,6 +25,7 @@ from support import (
 import edgekiln
 from edgekiln.errors import BundleError, RegistryError
 from edgekiln.registry import client as connection
+from edgekiln.registry import election
 from edgekiln.registry.pull import pull
 from edgekiln.registry.versions import resolve
 from edgekiln.runtime.backends import openvino
@@ -83,6 +84,17 @@ def test_undecided_run_leaves_a_challenger_to_promote(copy, change):
         pull("discs", copy / "bundle")
     run("edgekiln", "promote", "discs")
     assert list(client_of(copy).get_registered_model("discs").aliases) == ["champion"]
+
+
+def test_engine_that_misses_the_budget_only_in_a_slow_spell_becomes_champion(copy, monkeypatch):
+    slowness, quiet = iter([2.5, 2.5, 1]), election.time_engines
+
+    def in_a_spell(engines, threads):
+        factor = next(slowness, 1)
+        return [one.model_copy(update={"ms": one.ms * factor}) for one in quiet(engines, threads)]
+
+    monkeypatch.setattr(election, "time_engines", in_a_spell)
+    assert list(registered(copy, models=["test_resnet"], release__latency_budget_ms=1.5)["aliases"]) == ["champion"]
 
 
 def test_new_labels_make_a_challenger_with_float_engines_on_little_data(copy, tmp_path, monkeypatch):

@@ -7,6 +7,8 @@ from edgekiln.runtime.manifest import Latency
 from edgekiln.runtime.timing import ties
 from edgekiln.settings.schema import Release
 
+SLOW_SPELL = 3
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -29,6 +31,14 @@ def choose(contenders: list[Contender], release: Release) -> Contender | None:
         accurate = [one for one in contenders if one.accuracy >= floor] or _most_accurate(contenders)
         finalists = _most_accurate(_fastest(accurate))
     return min(finalists, key=lambda one: (not one.sitting, one.latency.ms), default=None)
+
+
+def narrowly_misses(contenders: list[Contender], release: Release) -> bool:
+    """Whether the winner would be another, were the machine as much quicker as it can be from minute to minute."""
+    if (budget := release.latency_budget_ms) is None or not contenders:
+        return False
+    roomier = release.model_copy(update={"latency_budget_ms": SLOW_SPELL * budget})
+    return choose(contenders, release) != choose(contenders, roomier)
 
 
 def _most_accurate(contenders: list[Contender]) -> list[Contender]:

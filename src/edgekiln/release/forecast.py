@@ -13,6 +13,7 @@ from edgekiln.errors import UnavailableError
 from edgekiln.export.graph import Scorer, export_graph
 from edgekiln.export.resizing import write_resized
 from edgekiln.release.gate import too_few_labels
+from edgekiln.release.pace import SECONDS, Pace
 from edgekiln.runtime.backends import GRAPH_FILE, backend
 from edgekiln.runtime.timing import time_calls
 from edgekiln.settings.plans import Timing
@@ -22,31 +23,32 @@ from edgekiln.tasks import task_for
 from edgekiln.zoo.network import Network
 
 IMAGES = 4
-SECONDS = 0.6
 
 Calls = dict[tuple[str, str], Callable[[], np.ndarray]]
 """One image through each engine, by target and precision."""
 
 
 class Forecast:
-    def __init__(self, network: Network, data: Dataset, timing: Timing) -> None:
-        self._network, self._data, self._timing = network, data, timing
+    def __init__(self, network: Network, data: Dataset, timing: Timing, scratch: Path) -> None:
+        self._network, self._data, self._timing, self._scratch = network, data, timing, scratch
         self._activation = task_for(data.prepared).activation
         self._graph: bytes | None = None
+        self._yardsticks: dict[tuple[int, int], float] = {}
         self.engine: tuple[str, str] | None = None
         """The target and the precision that were fastest. Further sizes are timed in that alone."""
 
-    def ms(self, size: tuple[int, int]) -> float | None:
+    def ms(self, size: tuple[int, int], pace: Pace) -> float | None:
         """None if no target runs here."""
-        with tempfile.TemporaryDirectory() as scratch:
-            if not (calls := self.calls(size, Path(scratch))):
+        if size not in self._yardsticks:
+            if not (calls := self.calls(size)):
                 return None
-            latencies = time_calls(list(calls.values()), self._timing.threads, SECONDS)
-        ms, self.engine = min(zip((latency.ms for latency in latencies), calls, strict=True))
-        return ms
+            timed = zip(pace.in_yardsticks(list(calls.values())), calls, strict=True)
+            self._yardsticks[size], self.engine = min(timed)
+        return self._yardsticks[size] * pace.yardstick_ms
 
-    def calls(self, size: tuple[int, int], scratch: Path) -> Calls:
-        pixels, graph = self._data.calibration(self._data.prepared.input(size), IMAGES), scratch / GRAPH_FILE
+    def calls(self, size: tuple[int, int]) -> Calls:
+        pixels = self._data.calibration(self._data.prepared.input(size), IMAGES)
+        graph = Path(tempfile.mkdtemp(dir=self._scratch)) / GRAPH_FILE
         # Tracing takes ten times as long as resizing.
         if not (self._graph and write_resized(self._graph, size, graph)):
             export_graph(self._network, size, self._activation, {}, pixels, graph)
@@ -81,6 +83,6 @@ class Forecast:
 def side_by_side(networks: list[Network], size: tuple[int, int], data: Dataset, timing: Timing) -> list[float]:
     """Each one's best latency, in the same rounds. Empty if no target runs here."""
     with tempfile.TemporaryDirectory() as scratch:
-        engines = [Forecast(one, data, timing).calls(size, Path(tempfile.mkdtemp(dir=scratch))) for one in networks]
+        engines = [Forecast(one, data, timing, Path(scratch)).calls(size) for one in networks]
         latencies = iter(time_calls([call for calls in engines for call in calls.values()], timing.threads, SECONDS))
     return [min(next(latencies).ms for _ in calls) for calls in engines] if all(engines) else []

@@ -4,10 +4,8 @@ import math
 from collections.abc import Callable
 
 STEP = 16
-HEADROOM = 0.92
+HEADROOM = 0.9
 """The same engine is timed a little differently from one minute to the next."""
-NEAR_MISS = 1.3
-"""Other work on the machine only ever adds time, so a side this close to the budget is timed twice."""
 
 
 def largest_side(ms_at: Callable[[int], float], budget_ms: float, floor: int, ceiling: int) -> dict[int, float]:
@@ -16,10 +14,7 @@ def largest_side(ms_at: Callable[[int], float], budget_ms: float, floor: int, ce
     timed: dict[int, float] = {}
     side = ceiling
     while sides:
-        ms = ms_at(side)
-        if HEADROOM * budget_ms < ms < NEAR_MISS * budget_ms:
-            ms = min(ms, ms_at(side))
-        timed[side] = ms
+        ms = timed[side] = ms_at(side)
         fits = ms <= HEADROOM * budget_ms
         sides = [other for other in sides if (other > side if fits else other < side)]
         guess = side * math.sqrt(HEADROOM * budget_ms / ms)

@@ -33,11 +33,15 @@ def hardware(target: str) -> str | None:
     return None if side.obstacle() else getattr(side, "hardware", processor)()
 
 
+def time_rounds(calls: Sequence[Callable[[], object]], seconds: float) -> list[list[float]]:
+    """Each call's milliseconds in each of the interleaved rounds, which take about `seconds` for each call."""
+    _warm_up, *rounds = ([_median_ms(call, seconds / ROUNDS) for call in calls] for _ in range(ROUNDS + 1))
+    return rounds
+
+
 def time_calls(calls: Sequence[Callable[[], object]], threads: int | None, seconds: float = 0.4) -> list[Latency]:
-    """Times each call for about `seconds`, in interleaved rounds. The first round only warms up."""
-    rounds = [[_median_ms(call, seconds / ROUNDS) for call in calls] for _ in range(ROUNDS + 1)][1:]
     latencies = []
-    for medians in zip(*rounds, strict=True):
+    for medians in zip(*time_rounds(calls, seconds), strict=True):
         low, middle, high = statistics.quantiles(medians, n=4)
         noise = max((high - low) / 2, LEAST_NOISE * middle)
         latencies.append(Latency(ms=middle, noise_ms=noise, threads=threads, hardware=processor()))
