@@ -3,14 +3,17 @@ VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 INSTALLED := $(VENV)/.installed
 
-.PHONY: repro test test-cluster test-gpu lint install
+.PHONY: repro test test-slow test-cluster test-gpu lint install
 
 repro: $(INSTALLED)
 	@echo "To type edgekiln and dvc commands yourself: source $(VENV)/bin/activate"
 	$(VENV)/bin/dvc repro
 
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/cluster
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/cluster -m "not slow"
+
+test-slow: $(INSTALLED)
+	$(VENV)/bin/pytest -m slow
 
 test-cluster: $(INSTALLED)
 	$(VENV)/bin/pytest tests/cluster

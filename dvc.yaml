@@ -71,7 +71,9 @@ stages:
   evaluate:
     foreach: ${models}
     do:
-      cmd: edgekiln step evaluate ${inputs} --graph build/models/${item}/export --out build/models/${item}/evaluate
+      cmd: >-
+        edgekiln step evaluate --plan build/plan/evaluate.json --model ${item} ${inputs}
+        --graph build/models/${item}/export --out build/models/${item}/evaluate
       deps:
         - build/plan/evaluate.json
         - build/prepared/splits.json

@@ -38,6 +38,10 @@ train:                      # a value here overrides every recipe; null leaves i
   flip: false               # whether a mirror image keeps its label; tested on your data if unset
   mixup: null               # its strength, such as 0.2; off by default
   cutmix: null              # its strength, such as 1.0; off by default
+  crops: null               # auto; alexnet, for fixed crops; vgg, for scale jitter; or none
+  colour_noise: null        # AlexNet's, such as 0.1; off by default
+  adversarial: null         # train on pictures attacked by this many of 255 levels, such as 2; off by default
+  adversarial_steps: null   # of that attack; 3 by default
   label_smoothing: null     # 0.1 by default
   balance: null             # whether rare classes count more, where classes are 3 to 1 apart; on by default
   ema: null                 # the decay of a moving average of the weights, such as 0.99; off by default
@@ -50,6 +54,10 @@ train:                      # a value here overrides every recipe; null leaves i
   precision: null           # auto, fp32, bf16 or fp16
   compile: null             # whether to use torch.compile; tried for long runs on a GPU if unset
   checkpoint_seconds: null  # how often a run saves itself; 30 by default
+
+evaluate:                   # further figures on test; a value here overrides every recipe's
+  methods: null             # any of [crops, scales, dense, fgsm, pgd, blur, noise, jpeg]
+  epsilon: null             # how far fgsm and pgd may move a pixel, of 255 levels; 2 by default
 
 release:
   max_accuracy_drop: 0.01   # what an engine may lose against its FP32 graph; 0.01 is one point

@@ -32,15 +32,15 @@ from edgekiln.project.load import BUILD, load_project
 from edgekiln.quiet import quiet
 from edgekiln.release.gate import objection
 from edgekiln.release.graph import open_graph
-from edgekiln.release.outputs import WEIGHTS, ModelFolder, read_training
+from edgekiln.release.outputs import ModelFolder, read_training
 from edgekiln.release.scoring import measure
+from edgekiln.release.trained import load_trained
 from edgekiln.runtime.backends import Runner
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import InputSpec
 from edgekiln.runtime.timing import processor, time_calls
 from edgekiln.stages.optimize import CALIBRATION_IMAGES
 from edgekiln.zoo.network import Network
-from edgekiln.zoo.trained import load_trained
 
 ISA_CAP = os.environ.get("ONEDNN_MAX_CPU_ISA")
 
@@ -107,7 +107,7 @@ def our_routes(model: ModelFolder, targets: list[str]) -> Iterator[Route]:
 
 def stock_routes_of(data: Dataset, model: ModelFolder) -> tuple[list[Route], InputSpec]:
     training = read_training(model.train)
-    network = load_trained(training.architecture, len(data.labels), training.input_size, model.train / WEIGHTS)
+    network = load_trained(model.train, len(data.labels))
     spec = data.prepared.input(training.input_size)
     with tempfile.TemporaryDirectory() as scratch:
         return stock_routes(network, data.calibration(spec, CALIBRATION_IMAGES), Path(scratch)), spec

@@ -50,7 +50,7 @@ def plan_for(models: list[str], targets: list[str]) -> Any:
         expected += [part for target in targets for part in ("--expect", f"optimize/{target}")]
         return step("plan", *expected, repository=repository, revision=revision, folder=folder, out=out)
 
-    outputs = ["data_hash", "storage", "ingest", "prepare", "teach", "register", "live"]
+    outputs = ["data_hash", "storage", "ingest", "prepare", "teach", "evaluate", "register", "live"]
     outputs += [f"train_{place}" for place in range(len(models))]
     outputs += [f"optimize_{place}" for place in range(len(targets))]
     return widened(plan, dict.fromkeys(outputs, dsl.OutputPath(str)))
@@ -126,10 +126,12 @@ def evaluate(
     out: Output[Artifact],
     metrics: Output[Metrics],
     confusion: Output[ClassificationMetrics],
+    plan: str = '{"code": "", "libraries": {}}',
+    model: str = "",
 ) -> dsl.ContainerSpec:
-    """The FP32 graph's scores."""
+    """The FP32 graph's scores. `plan` may ask for further figures of `model`."""
     pages = shown(metrics=metrics, confusion=confusion)
-    return step("evaluate", *pages, dataset=dataset, prepared=prepared, graph=graph, out=out)
+    return step("evaluate", *pages, plan=plan, model=model, dataset=dataset, prepared=prepared, graph=graph, out=out)
 
 
 @dsl.container_component

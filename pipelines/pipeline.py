@@ -50,7 +50,8 @@ def pipeline_for(params: Params) -> Any:
             )
             trained = added(training, "train", model)["out"]
             graph = added(stages.export(trained=trained, **inputs), "export", model)["out"]
-            evaluation = added(stages.evaluate(graph=graph, **inputs), "evaluate", model)["out"]
+            evaluating = stages.evaluate(plan=plans["evaluate"], model=model, graph=graph, **inputs)
+            evaluation = added(evaluating, "evaluate", model)["out"]
             results |= {f"train_{number}": trained, f"export_{number}": graph, f"evaluate_{number}": evaluation}
             for column, target in enumerate(targets):
                 optimizing = stages.optimize(

@@ -29,6 +29,14 @@ components:
           parameterType: STRING
         image:
           parameterType: STRING
+        model:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        plan:
+          defaultValue: '{"code": "", "libraries": {}}'
+          isOptional: true
+          parameterType: STRING
     outputDefinitions:
       artifacts:
         confusion:
@@ -63,6 +71,14 @@ components:
         data_hash:
           parameterType: STRING
         image:
+          parameterType: STRING
+        model:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        plan:
+          defaultValue: '{"code": "", "libraries": {}}'
+          isOptional: true
           parameterType: STRING
     outputDefinitions:
       artifacts:
@@ -449,6 +465,8 @@ components:
       parameters:
         data_hash:
           parameterType: STRING
+        evaluate:
+          parameterType: STRING
         ingest:
           parameterType: STRING
         live:
@@ -747,6 +765,10 @@ deploymentSpec:
     exec-evaluate:
       container:
         args:
+        - --plan
+        - '{{$.inputs.parameters[''plan'']}}'
+        - --model
+        - '{{$.inputs.parameters[''model'']}}'
         - --dataset
         - '{{$.inputs.artifacts[''dataset''].path}}'
         - --prepared
@@ -783,6 +805,10 @@ deploymentSpec:
     exec-evaluate-2:
       container:
         args:
+        - --plan
+        - '{{$.inputs.parameters[''plan'']}}'
+        - --model
+        - '{{$.inputs.parameters[''model'']}}'
         - --dataset
         - '{{$.inputs.artifacts[''dataset''].path}}'
         - --prepared
@@ -1530,6 +1556,13 @@ root:
             image:
               runtimeValue:
                 constant: edgekiln
+            model:
+              runtimeValue:
+                constant: shufflenet_v2_x0_5
+            plan:
+              taskOutputParameter:
+                outputParameterKey: evaluate
+                producerTask: plan
         retryPolicy:
           backoffDuration: 10s
           backoffFactor: 2.0
@@ -1569,6 +1602,13 @@ root:
             image:
               runtimeValue:
                 constant: edgekiln
+            model:
+              runtimeValue:
+                constant: squeezenet1_1
+            plan:
+              taskOutputParameter:
+                outputParameterKey: evaluate
+                producerTask: plan
         retryPolicy:
           backoffDuration: 10s
           backoffFactor: 2.0

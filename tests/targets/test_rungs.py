@@ -11,7 +11,7 @@ from edgekiln.runtime.backends import backend
 from edgekiln.targets import Source, target
 from edgekiln.targets.calibration import observe
 from edgekiln.targets.equalise import equalise
-from edgekiln.targets.in_torch import run_graph
+from edgekiln.targets.in_torch import TorchGraph
 
 RUNGS = ("int8-float-stem", "int8-tuned")
 
@@ -50,9 +50,7 @@ def test_equalising_evens_the_channels_out_and_keeps_the_result():
 @pytest.mark.parametrize("name", ["fp32", "int8"])
 def test_pytorch_computes_what_the_runtime_does(workshop, built, name):
     folder, options = built("onnxruntime", name)
-    model = onnx.load(folder / "graph.onnx")
-    given = {one.name: torch.tensor(numpy_helper.to_array(one)) for one in model.graph.initializer}
-    (scores,) = run_graph(model, given | {"pixels": torch.tensor(workshop.pixels)}, ["scores"])
+    (scores,) = TorchGraph.open(folder / "graph.onnx").run(torch.tensor(workshop.pixels), ["scores"])
     expected = backend("onnxruntime").open_runner(folder, options, 1)(workshop.pixels)
     np.testing.assert_allclose(scores, expected, atol=2e-3 if name == "int8" else 1e-6)
 

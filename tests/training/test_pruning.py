@@ -10,11 +10,11 @@ from edgekiln import zoo
 from edgekiln.errors import TrainingError
 from edgekiln.export.graph import Scorer
 from edgekiln.release import forecast
+from edgekiln.release.trained import load_trained
 from edgekiln.settings.schema import Recipe
 from edgekiln.stages.slimming import slim
 from edgekiln.training.pruning import prune_channels
-from edgekiln.zoo.trained import load_trained
-from edgekiln.zoo.weights import save_weights
+from edgekiln.zoo.weights import load_weights, save_weights
 
 
 def parameters(network):
@@ -27,7 +27,8 @@ def test_pruned_network_is_smaller_and_loads_from_its_weights(tmp_path, name):
     before = parameters(network)
     prune_channels(network, 0.5, torch.randn(1, 3, 48, 48))
     save_weights(network, tmp_path / "weights")
-    loaded = load_trained(name, 4, (48, 48), tmp_path / "weights")
+    load_weights(loaded := zoo.build(name, 4), tmp_path / "weights")
+    loaded.module.eval()
     assert parameters(loaded) == parameters(network) < 0.9 * before
     expected = network.module(network.normalise(pixels.permute(0, 3, 1, 2).float())).softmax(1)
     torch.testing.assert_close(Scorer(loaded, "softmax").eval()(pixels), expected, atol=1e-4, rtol=1e-4)
@@ -46,7 +47,7 @@ def test_pruning_is_kept_only_where_it_is_faster(ready, monkeypatch, faster):
     project = ready(train__prune=0.5, train__epochs=6)
     run_stages(project, "train")
     folder = project / "build/models/test_resnet/train"
-    network = load_trained("timm:test_resnet", 3, (32, 32), folder / "weights.safetensors")
+    network = load_trained(folder, 3)
     assert (parameters(network) < parameters(zoo.build("timm:test_resnet", 3))) == faster
     assert ("kept" in read(folder / "training.json")["schedule"]["pruning"]) == faster
     assert curves(project)[-1]["val_score"] > 0.9
@@ -56,7 +57,8 @@ def test_network_that_is_already_pruned_is_left_as_it_is():
     network, job = zoo.build("timm:test_resnet", 3), SimpleNamespace(data=SimpleNamespace(labels="abc"))
     job.images = SimpleNamespace(size=(32, 32))
     prune_channels(network, 0.5, torch.randn(1, 3, 32, 32))
-    assert slim(network, None, Recipe(architecture="timm:test_resnet", prune=0.5), job, None, None, None)[0] is network
+    recipe = Recipe(architecture="timm:test_resnet", prune=0.5)
+    assert slim(network, None, SimpleNamespace(sources={}), recipe, job, None, None)[0] is network
 
 
 def test_zeroed_weights_stay_zero_through_retraining_and_zip_smaller(ready):

@@ -10,6 +10,7 @@ from edgekiln import zoo
 from edgekiln.errors import RegistryError, TrainingError
 from edgekiln.registry.inherit import inherit
 from edgekiln.release.outputs import read_figures
+from edgekiln.settings.schema import Recipe
 from edgekiln.training.augment import draw_blend
 from edgekiln.training.checkpoint import Checkpoint
 from edgekiln.training.lessons import Lessons
@@ -126,16 +127,19 @@ def test_teacher_that_cannot_be_had_says_how_to_go_without(ready):
 def test_new_model_inherits_the_champions_outputs_by_name(project, tmp_path, monkeypatch):
     monkeypatch.chdir(project)
     address = f"models:/{project.name}/2"
+    recipe = Recipe(architecture="timm:test_resnet", weights=address)
 
     def classifier(labels):
-        network = inherit(zoo.build("timm:test_resnet", len(labels)), address, "timm:test_resnet", labels, tmp_path)
+        network = inherit(zoo.build("timm:test_resnet", len(labels)), recipe, labels, tmp_path)
         assert network.origin == address
         return network.module.fc.weight
 
     old, new = classifier(["blue", "green", "red"]), classifier(["amber", "red", "blue"])
     assert not new[0].any() and torch.equal(new[1:], old[[2, 0]]) and old.any()
     with pytest.raises(RegistryError, match="is a timm:test_resnet, not a squeezenet1_1"):
-        inherit(zoo.build("squeezenet1_1", 3), address, "squeezenet1_1", ["a", "b", "c"], tmp_path)
+        inherit(zoo.build("squeezenet1_1", 3), Recipe(architecture="squeezenet1_1", weights=address), [], tmp_path)
+    with pytest.raises(RegistryError, match="another `activation`"):
+        inherit(zoo.build("timm:test_resnet", 3), recipe.model_copy(update={"activation": "tanh"}), [], tmp_path)
 
 
 def test_recipe_starts_from_a_registered_version(ready, project, tmp_path):

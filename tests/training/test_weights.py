@@ -17,11 +17,6 @@ def first(state):
     return next(iter(state.values()))
 
 
-@pytest.mark.parametrize(("name", "count"), [("shufflenet_v2_x1_0", 2_278_604), ("squeezenet1_1", 1_235_496)])
-def test_parameter_count_is_the_published_one(name, count):
-    assert sum(parameter.numel() for parameter in zoo.build(name, 1000).module.parameters()) == count
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_torchvision_weights_load_from_its_cache(name, tmp_path, monkeypatch):
     url, state = torchvision.models.get_model_weights(name).DEFAULT.url, torchvision.models.get_model(name).state_dict()

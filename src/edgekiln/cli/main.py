@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edgekiln.cli import device, pipeline
+from edgekiln.cli import device, explain, pipeline
 from edgekiln.errors import EdgekilnError, one_line
 
 app = typer.Typer(
@@ -20,10 +20,12 @@ app = typer.Typer(
 for command in (
     pipeline.init,
     pipeline.audit,
+    pipeline.models,
     pipeline.submit,
     device.pull,
     device.predict,
     device.bench,
+    explain.explain,
     pipeline.promote,
     pipeline.restore,
     device.doctor,

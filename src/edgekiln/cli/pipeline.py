@@ -1,5 +1,6 @@
 """Commands for the machine that trains."""
 
+import json
 import shlex
 import tempfile
 from pathlib import Path
@@ -27,6 +28,22 @@ def init(
 
     create_project(folder, data, task, _names(models), _names(targets), latency_budget)
     print(f"Made {folder}. Its settings are in params.yaml. Next:\n  cd {shlex.quote(str(folder))}\n  dvc repro")
+
+
+def models(as_json: Annotated[bool, typer.Option("--json", help="As one JSON list.")] = False) -> None:
+    """List the recipes, with their size at the paper's input and number of classes."""
+    from edgekiln.progress import print_table
+    from edgekiln.project.listing import list_models
+
+    listed = list_models()
+    if as_json:
+        print(json.dumps(listed))
+        return
+    rows = [
+        [one["name"], f"{one['params']:,}", f"{one['macs'] / 1e6:,.1f}", "{} x {}".format(*one["input_size"])]
+        for one in listed
+    ]
+    print_table(["recipe", "parameters", "MMACs", "input"], rows)
 
 
 def promote(

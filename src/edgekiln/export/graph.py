@@ -26,12 +26,20 @@ OPSET = 18
 IR_VERSION = 8
 
 
+def _folded(module: nn.Module) -> nn.Module:
+    if type(module) is ShuffleNetV2:
+        return fold_shuffles(module)
+    for name, child in module.named_children():
+        module.add_module(name, _folded(child))
+    return module
+
+
 class Scorer(nn.Module):
     """uint8 pixels (batch, height, width, 3) to scores."""
 
     def __init__(self, network: Network, activation: str) -> None:
         super().__init__()
-        self.net = fold_shuffles(network.module) if type(network.module) is ShuffleNetV2 else network.module
+        self.net = _folded(network.module)
         self.mean = nn.Buffer(255 * torch.tensor(network.mean).view(1, 3, 1, 1))
         self.scale = nn.Buffer(1 / (255 * torch.tensor(network.std).view(1, 3, 1, 1)))
         self.activation = {"softmax": nn.Softmax(1), "sigmoid": nn.Sigmoid()}[activation]

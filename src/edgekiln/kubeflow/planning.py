@@ -46,10 +46,11 @@ def plan_revision(expected: list[str], repository: str, revision: str, folder: s
         store_weights(project, plan, Storage(storage))
     with whole_folder(Path(out)) as kept:
         (kept / RECIPES).mkdir()
-        for file in [*(project / name for name in (PARAMS, LOCK, "dvc.yaml")), *project.glob(f"{RECIPES}/*.yaml")]:
+        recipes = [file for file in (project / RECIPES).iterdir() if file.suffix in (".yaml", ".py")]
+        for file in [*(project / name for name in (PARAMS, LOCK, "dvc.yaml")), *recipes]:
             shutil.copyfile(file, kept / file.relative_to(project))
     note(f"{revision} is commit {commit[:12]}, with the data set {pushed.md5[:12]}")
-    files |= {name: name for name in ("ingest", "prepare", "teach", "register")}
+    files |= {name: name for name in ("ingest", "prepare", "teach", "evaluate", "register")}
     return {name: json.dumps(read_json(plans / f"{file}.json")) for name, file in files.items()} | {
         # All of register's plan would put the commit into the cache key of each training.
         "live": LivePlan(code="", libraries={}, name=params.name).model_dump_json(),

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from edgekiln.data.sources import is_local
 from edgekiln.errors import SettingsError, suggest
+from edgekiln.project.recipes import check_recipe, own_sources
 from edgekiln.settings.reader import read_settings, validate
 from edgekiln.settings.schema import FOREIGN, PRETRAINED, SCRATCH, Data, Params, Recipe, Train
 from edgekiln.tables import require
 from edgekiln.targets import TARGETS
 from edgekiln.tasks import TASKS
-from edgekiln.zoo import TIMM, table_row
+from edgekiln.zoo import TIMM
 
 PARAMS = "params.yaml"
 RECIPES = "models"
@@ -63,8 +64,8 @@ def _recipe(folder: Path, model: str, train: Train) -> Recipe:
     recipe = read_settings(path, Recipe).overridden(train)
     with _blame(path):
         if recipe.architecture != FOREIGN:
-            for architecture in (recipe.architecture, *recipe.alternatives):
-                table_row(architecture)
+            check_recipe(recipe)
+            own_sources(folder / RECIPES, recipe)
     if (file := recipe.weights_file) and not (folder / file).is_file():
         where = folder / PARAMS if "weights" in train.model_fields_set else path
         raise SettingsError(f'{where}, weights: no file "{file}". Write {PRETRAINED}, {SCRATCH}, or a file\'s path.')

@@ -15,9 +15,9 @@ from edgekiln.progress import note
 from edgekiln.project.git import git
 from edgekiln.project.load import PARAMS, RECIPES, check_apart, load_project
 from edgekiln.quiet import quiet
-from edgekiln.settings.reader import validate
-from edgekiln.settings.schema import Data, Labelling
-from edgekiln.zoo import TIMM
+from edgekiln.settings.reader import read_settings, validate
+from edgekiln.settings.schema import Data, Labelling, Recipe
+from edgekiln.zoo import TIMM, family_of
 
 DEFAULT_MODEL, DEFAULT_TEACHER = "mobilenetv3_large_100", "dinov2_small"
 BUDGET_MODEL = "within_budget"
@@ -73,6 +73,8 @@ def create_project(
                 models = [BUDGET_MODEL if latency_budget_ms else DEFAULT_MODEL]
                 params["teacher"] = DEFAULT_TEACHER
         _choose(params, draft, task, models, targets, latency_budget_ms)
+        if data in (None, DIGITS) and models:
+            _give_way(params["train"], [draft / RECIPES / f"{model}.yaml" for model in params["models"]])
         yaml.dump(params, draft / PARAMS)
         try:
             load_project(draft)
@@ -115,6 +117,14 @@ def _choose(
         params["targets"][:] = targets
     if models:
         params["models"][:] = [_recipe_name(model, draft) for model in models]
+
+
+def _give_way(overrides: Any, files: list[Path]) -> None:
+    """The sample's settings yield to those that a recipe fixes for itself, and to the least size that it takes."""
+    for recipe in (read_settings(file, Recipe) for file in files if file.exists()):
+        overrides.update(dict.fromkeys(recipe.model_fields_set & overrides.keys() - {"weights"}))
+        if (overrides["input_size"] or 0) < family_of(recipe.architecture).least_side:
+            overrides["input_size"] = None
 
 
 def _recipe_name(model: str, draft: Path) -> str:

@@ -6,7 +6,10 @@ from pathlib import Path
 from edgekiln.errors import DataError, SettingsError, one_line
 from edgekiln.project.load import PARAMS, RECIPES
 from edgekiln.project.lock import locked_dataset
+from edgekiln.project.recipes import own_files
 from edgekiln.project.scaffold import put_under_version_control, settings_editor
+from edgekiln.settings.reader import read_settings
+from edgekiln.settings.schema import Recipe
 
 DATA = "data"
 POINTER = f"{DATA}.dvc"
@@ -17,7 +20,9 @@ def write_snapshot(project: Path, models: list[str], folder: Path) -> None:
     (folder / RECIPES).mkdir(parents=True)
     editor = settings_editor()
     params = editor.load(project / PARAMS)
-    for file in ("dvc.yaml", *(f"{RECIPES}/{model}.yaml" for model in [*models, params.get("teacher")] if model)):
+    recipes = [f"{model}.yaml" for model in [*models, params.get("teacher")] if model]
+    code = [file for recipe in recipes for file in own_files(read_settings(project / RECIPES / recipe, Recipe))]
+    for file in ("dvc.yaml", *(f"{RECIPES}/{name}" for name in [*recipes, *code])):
         shutil.copyfile(project / file, folder / file)
     params["data"].update(source=DATA, unlabelled=None)
     editor.dump(params, folder / PARAMS)

@@ -20,9 +20,9 @@ from edgekiln.registry.versions import (
     aliases,
     resolve,
 )
-from edgekiln.release.champion import Contender, choose, explain, narrowly_misses
+from edgekiln.release.champion import Contender, choose, explain, narrowly_misses, outcome
 from edgekiln.release.graph import read_description
-from edgekiln.release.outputs import ModelFolder
+from edgekiln.release.outputs import ModelFolder, Standing
 from edgekiln.release.scoring import engine_runner, graph_runner, measure
 from edgekiln.runtime.backends import Runner, backend
 from edgekiln.runtime.engine import Engine
@@ -47,8 +47,8 @@ class _Entrant:
     """Each verified engine that runs here, with its validation accuracy."""
 
 
-def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: RegisterPlan) -> str:
-    """Moves the aliases, and says why."""
+def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: RegisterPlan) -> tuple[str, list[Standing]]:
+    """Moves the aliases. Returns why, and how each version stood."""
     client, release = today[0][0].client, plan.release
     sitting = aliases(client, plan.name).get(CHAMPION)
     entrants = {version.number: _todays(version, model, plan) for version, model in today}
@@ -80,6 +80,27 @@ def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: Regi
     elif winner is None:
         fastest = min(one.latency.ms for one in contenders)
         doubt = f"no engine fits {release.latency_budget_ms:g} ms (the fastest takes {fastest:.3g} ms)"
+    standings = [
+        Standing(
+            version=one.version,
+            model=entrants[one.version].version.entity.tags["model"],
+            accuracy=one.accuracy,
+            latency=one.latency,
+            outcome=outcome(one, winner, release),
+        )
+        for one in contenders
+    ]
+    return _move_aliases(entrants, contenders, winner, sitting, doubt, release), standings
+
+
+def _move_aliases(
+    entrants: dict[int, _Entrant],
+    contenders: list[Contender],
+    winner: Contender | None,
+    sitting: int | None,
+    doubt: str | None,
+    release: Release,
+) -> str:
     if winner and winner.version == sitting and not doubt:
         return f"Version {sitting} stays champion: {explain(release)}."
     if winner and not doubt:

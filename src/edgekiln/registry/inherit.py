@@ -7,22 +7,27 @@ from edgekiln.registry.client import connect_to_versions
 from edgekiln.registry.versions import GRAPH_FOLDER, TRAINING_FOLDER, resolve
 from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import WEIGHTS, read_training
+from edgekiln.settings.schema import Recipe
 from edgekiln.zoo.network import Network
 from edgekiln.zoo.weights import load_inherited
 
 
-def inherit(network: Network, address: str, architecture: str, labels: list[str], scratch: Path) -> Network:
+def inherit(network: Network, recipe: Recipe, labels: list[str], scratch: Path) -> Network:
     try:
         with connect_to_versions() as client:
-            version = resolve(client, address)
+            version = resolve(client, recipe.weights)
             folder, graph = (version.download(part, scratch) for part in (TRAINING_FOLDER, GRAPH_FOLDER))
     except RegistryError as error:
         raise RegistryError(f"weights: {error} For a first model, set weights to pretrained.") from error
-    training = read_training(folder)
+    training, architecture = read_training(folder), recipe.architecture
     if training.architecture != architecture:
         raise RegistryError(
             f"weights: {version} is a {training.architecture}, not a {architecture}. Name a version of this recipe."
         )
+    if changed := [key for key, value in training.design if getattr(recipe, key) != value]:
+        raise RegistryError(f"weights: {version} was built with another `{changed[0]}`. Name a version of this recipe.")
     load_inherited(network, folder / WEIGHTS, read_description(graph).labels, labels)
     network.origin, network.licence = f"models:/{version}", training.weights_licence
+    for member in network.members:
+        member.network.origin = network.origin
     return network

@@ -63,7 +63,7 @@ def publish(
             return Version(client, entity)
 
     training = read_training(model.train)
-    lineage = training.model_dump(exclude={"key", "model"}) | lineage | {"mlflow_run": run.info.run_id}
+    lineage = training.model_dump(exclude={"key", "model", "sources"}) | lineage | {"mlflow_run": run.info.run_id}
     card = model_card(name, training, model.scores(), list(bundles.values()))
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, CARD).write_text(card, "utf-8")

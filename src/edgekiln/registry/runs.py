@@ -73,7 +73,7 @@ def log_training(client: MlflowClient, experiment: str, folder: Path) -> Run:
     run = run_for(client, experiment, training.key, training.model)
     logged = run.data.metrics.get("epoch", -1)
     rows = [row for row in read_figures(folder / CURVES) if row["epoch"] > logged]
-    tags = training.model_dump(exclude={"key", "params", "libraries"})
+    tags = training.model_dump(exclude={"key", "params", "libraries", "sources"})
     tags |= {f"version.{library}": version for library, version in training.libraries.items()}
     points = [(key, value, int(row["epoch"])) for row in rows for key, value in row.items()]
     for trial in read_figures(folder / SEARCH)[round(run.data.metrics.get("trials", 0)) :]:

@@ -33,6 +33,20 @@ def choose(contenders: list[Contender], release: Release) -> Contender | None:
     return min(finalists, key=lambda one: (not one.sitting, one.latency.ms), default=None)
 
 
+def outcome(one: Contender, winner: Contender | None, release: Release) -> str:
+    """Why it won or lost."""
+    if (budget := release.latency_budget_ms) is not None and one.latency.ms > budget:
+        return f"over the budget of {budget:g} ms"
+    if winner is None or one.version == winner.version:
+        return _rule(release)
+    behind, tied = winner.accuracy - one.accuracy, ties(one.latency, winner.latency)
+    if behind > ROUNDING and (budget is not None or tied or one.latency.ms < winner.latency.ms):
+        return f"{100 * behind:.1f} points less accurate than version {winner.version}"
+    if tied:
+        return f"no better than version {winner.version}"
+    return f"{one.latency.ms / winner.latency.ms:.2f} times as slow as version {winner.version}"
+
+
 def narrowly_misses(contenders: list[Contender], release: Release) -> bool:
     """Whether the winner would be another, were the machine as much quicker as it can be from minute to minute."""
     if (budget := release.latency_budget_ms) is None or not contenders:

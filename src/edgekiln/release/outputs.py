@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter
 from edgekiln.files import write_csv, write_json
 from edgekiln.runtime.bundle import read_manifest
 from edgekiln.runtime.manifest import Latency, Manifest, Record, Score
+from edgekiln.settings.design import Design
 from edgekiln.settings.schema import Recipe
 
 WEIGHTS = "weights.safetensors"
@@ -63,6 +64,13 @@ class Training(Record):
     scouted: list[Scouted] = Field(default_factory=list)
     skipped: str | None = None
     """Why it did not train."""
+    sources: dict[str, str] = Field(default_factory=dict)
+    """The code of the user's own modules. It goes into no tag and no bundle."""
+    macs: int | None = None
+
+    @property
+    def design(self) -> Design:
+        return Design.of(self.params)
 
 
 class Trial(Record):
@@ -85,6 +93,16 @@ class Trial(Record):
         return f"{self.target} {self.name}: {', '.join([*filter(None, figures), self.status])}{why}"
 
 
+class Standing(Record):
+    """A version in the choice of the champion, on today's validation images."""
+
+    version: int
+    model: str
+    accuracy: float
+    latency: Latency
+    outcome: str
+
+
 class Receipt(Record):
     name: str
     models: list[str]
@@ -93,6 +111,11 @@ class Receipt(Record):
     """By model."""
     aliases: dict[str, int]
     decision: str
+    standings: list[Standing]
+    former_champion: int | None
+    latency_budget_ms: float | None
+    commit: str | None
+    run: str
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,38 @@
 """One self-contained HTML page."""
 
+from functools import cache
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from edgekiln.data.audit.faults import Audit
-from edgekiln.data.dataset import Dataset
 from edgekiln.data.index import read_index
+from edgekiln.release.sampling import Scored
 from edgekiln.release.suspects import Suspect
+from edgekiln.report import charts
+from edgekiln.report.findings import Findings
 from edgekiln.report.problems import by_kind
 from edgekiln.report.summary import Summary
 from edgekiln.report.thumbnails import thumbnail
 
 
-def render_page(summary: Summary, dataset: Dataset, audit: Audit, suspects: list[Suspect]) -> str:
+def render_page(summary: Summary, scored: Scored, audit: Audit, suspects: list[Suspect]) -> str:
+    """`scored` is the featured model."""
+    dataset = scored.dataset
     samples = {sample.name: sample for sample in read_index(dataset.folder).samples}
     templates = Environment(loader=PackageLoader("edgekiln.report", "."), autoescape=True, undefined=StrictUndefined)
+    templates.filters["percent"] = lambda share: "-" if share is None else f"{share:.1%}"
+    templates.filters["ms"] = lambda latency: f"{latency.ms:.3g} ms" if latency else "-"
+    findings = {
+        split: Findings(dataset.labels, *scored.split(split), scored.answers(split), scored.thresholds is None)
+        for split in ("val", "test")
+    }
     return templates.get_template("page.html.jinja").render(
         summary=summary,
         prepared=dataset.prepared,
         problems=by_kind(audit.problems),
         suspects=suspects,
-        thumbnail=lambda name: thumbnail(next(dataset.files([samples[name]])) if name in samples else None),
+        scorer=scored.manifest,
+        charts=charts,
+        thumbnail=cache(lambda name: thumbnail(next(dataset.files([samples[name]])) if name in samples else None)),
+        **findings,
     )

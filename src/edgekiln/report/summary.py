@@ -1,9 +1,21 @@
 """A run's results, gathered from its files."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgekiln.release.outputs import RECEIPT, ModelFolder, Receipt, Training, Trial, read_training
+from edgekiln.registry.versions import CHALLENGER, CHAMPION
+from edgekiln.release.outputs import (
+    CURVES,
+    RECEIPT,
+    SEARCH,
+    ModelFolder,
+    Receipt,
+    Training,
+    Trial,
+    read_figures,
+    read_training,
+)
 from edgekiln.runtime.manifest import Manifest, Score
 
 COLUMNS = ("model", "target", "precision", "test", "latency", "size", "status")
@@ -17,11 +29,19 @@ class ModelSummary:
     fp32: dict[str, Score]
     engines: list[Manifest]
     trials: list[Trial]
+    curves: list[dict[str, float]]
+    search: list[dict[str, float]]
 
     @property
     def fastest(self) -> Manifest | None:
         timed = [(engine.latency.ms, place) for place, engine in enumerate(self.engines) if engine.latency]
         return self.engines[min(timed)[1]] if timed else None
+
+    def why(self, trial: Trial) -> str:
+        """It is not this model's engine of choice."""
+        if trial.status == "verified" and self.fastest and self.fastest.target != trial.target:
+            return f"{self.fastest.target} is faster"
+        return trial.reason or ""
 
 
 @dataclass(frozen=True)
@@ -34,8 +54,69 @@ class Summary:
     def engines(self) -> list[Manifest]:
         return [engine for model in self.models for engine in model.engines]
 
+    @property
+    def metric(self) -> str:
+        return self.models[0].fp32["test"].metric
+
+    @property
+    def most_accurate(self) -> ModelSummary:
+        return max(self.models, key=lambda model: model.fp32["val"].value)
+
+    @property
+    def ranked(self) -> list[ModelSummary]:
+        """The champion, the challenger, and then by accuracy."""
+
+        def rank(model: ModelSummary) -> tuple[bool, bool, float]:
+            return CHAMPION in model.aliases, CHALLENGER in model.aliases, model.fp32["val"].value
+
+        return sorted(self.models, key=lambda model: (model.version is not None, *rank(model)), reverse=True)
+
+    @property
+    def featured(self) -> ModelSummary:
+        return self.ranked[0]
+
+    @property
+    def ships(self) -> bool:
+        return CHAMPION in self.featured.aliases
+
+    def advice(self) -> str:
+        model, champion = self.featured, self.receipt.aliases.get(CHAMPION)
+        if self.ships:
+            engine = f" in {model.fastest.target} {model.fastest.precision}" if model.fastest else ""
+            return f"Ship version {champion}: {model.training.model}{engine}"
+        return f"Keep shipping version {champion}" if champion else "Nothing is champion yet"
+
+    def command(self) -> str:
+        name = self.receipt.name
+        address = name if CHAMPION in self.receipt.aliases else f"{name}/{self.featured.version}"
+        return shlex.join(["edgekiln", "pull", address, "-o", "bundle"])
+
+    def change(self) -> str:
+        """From the last champion."""
+        former, standings = self.receipt.former_champion, {one.version: one for one in self.receipt.standings}
+        if former is None:
+            return "There was no champion before."
+        if former == self.featured.version:
+            return "It was champion before this run, too."
+        old, new = standings.get(former), standings.get(self.featured.version or 0)
+        if not (old and new):
+            return f"This run could not be compared with the last champion, version {former}."
+        return (
+            f"Version {new.version} against the last champion, version {former} ({old.model}), on today's validation "
+            f"images: {100 * (new.accuracy - old.accuracy):+.1f} points, at {new.latency.ms:.3g} ms against "
+            f"{old.latency.ms:.3g} ms."
+        )
+
+    def further(self) -> list[list[str]]:
+        return [
+            [model.training.model, name.removeprefix("test_"), str(score), str(score.images)]
+            for model in self.ranked
+            for name, score in model.fp32.items()
+            if name.startswith("test_")
+        ]
+
     def header(self) -> list[str]:
-        return [f"test {self.models[0].fp32['test'].metric}" if column == "test" else column for column in COLUMNS]
+        return [f"test {self.metric}" if column == "test" else column for column in COLUMNS]
 
     def rows(self) -> list[list[str]]:
         """A row per engine, and one per target that made none."""
@@ -117,6 +198,8 @@ def summarise(models: Path, registered: Path) -> Summary:
             fp32=folder.scores(),
             engines=list(folder.bundles(receipt.targets).values()),
             trials=folder.trials(receipt.targets),
+            curves=read_figures(folder.train / CURVES),
+            search=read_figures(folder.train / SEARCH),
         )
 
     trainings = {name: read_training(ModelFolder(models / name).train) for name in receipt.models}

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from edgekiln.runtime.manifest import Record
-from edgekiln.settings.schema import Labelling, Preparation, Recipe, Release
+from edgekiln.settings.schema import Evaluation, Labelling, Preparation, Recipe, Release
 
 
 class Plan(Record):
@@ -53,10 +53,17 @@ class TrainPlan(Plan):
     weights_hash: str | None
     """Of the starting weights, when they are a file."""
     timing: Timing | None = None
+    sources: dict[str, str] = Field(default_factory=dict)
+    """The code of the user's own modules, by file name."""
 
 
 class TeachPlan(Plan):
     teacher: TrainPlan | None
+
+
+class EvaluatePlan(Plan):
+    evaluations: dict[str, Evaluation] = Field(default_factory=dict)
+    """By model, for those that ask for more than the usual."""
 
 
 class OptimizePlan(Plan):

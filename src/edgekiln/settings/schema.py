@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from edgekiln.runtime.manifest import Fit, Region
+from edgekiln.settings.design import Design
 from edgekiln.settings.kubeflow import Kubeflow
 from edgekiln.settings.section import Section, Text, Word, lower
 
@@ -35,6 +36,10 @@ def _square(value: Any) -> Any:
 
 def _per_channel(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,) * 3
+
+
+def _several(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else value
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -120,6 +125,10 @@ class Train(Section):
     flip: bool | None = None
     mixup: Annotated[float, Field(ge=0, le=10)] = 0
     cutmix: Annotated[float, Field(ge=0, le=10)] = 0
+    crops: Annotated[Literal["auto", "alexnet", "vgg", "none"], Word] = "auto"
+    colour_noise: Annotated[float, Field(ge=0, le=1)] = 0
+    adversarial: Annotated[float, Field(ge=0, le=128)] = 0
+    adversarial_steps: Annotated[int, Field(ge=1, le=100)] = 3
     label_smoothing: Annotated[float, Field(ge=0, lt=1)] = 0.1
     balance: bool = True
     ema: Annotated[float, Field(ge=0, lt=1)] = 0
@@ -134,9 +143,21 @@ class Train(Section):
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], Word] = "auto"
 
 
-class Recipe(Train):
+Method = Literal["crops", "scales", "dense", "fgsm", "pgd", "blur", "noise", "jpeg"]
+
+
+class Evaluation(Section):
+    """Further figures of the FP32 graph on test."""
+
+    methods: Annotated[tuple[Annotated[Method, Word], ...], BeforeValidator(_several)] = ()
+    epsilon: Annotated[int, Field(ge=1, le=128)] = 2
+
+
+class Recipe(Train, Design):
     architecture: Annotated[str, AfterValidator(lambda name: FOREIGN if lower(name) == FOREIGN else name)]
     alternatives: tuple[str, ...] = ()
+    shallow: str | None = None
+    evaluate: Evaluation = Evaluation()
     labels: Annotated[list[Text], AfterValidator(_distinct)] | None = None
     mean: Annotated[tuple[float, float, float], BeforeValidator(_per_channel)] | None = None
     std: Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], BeforeValidator(_per_channel)] | None = None
@@ -149,7 +170,15 @@ class Recipe(Train):
             raise ValueError(f"labels, mean and std describe a graph, with architecture: {FOREIGN}. Remove them.")
         if self.mean and max(self.mean) > 1:
             raise ValueError("mean and std are for pixels from 0 to 1. Divide both by 255.")
+        if self.architecture == FOREIGN and Design.of(dict(self)) != Design():
+            raise ValueError("a finished graph's layers cannot be changed. Remove the settings that change them.")
+        if self.shallow and self.ensemble:
+            raise ValueError("an ensemble cannot start from a shallow network. Remove one of the two settings.")
         return self
+
+    @property
+    def architectures(self) -> list[str]:
+        return [self.architecture, *self.alternatives, *self.ensemble, *filter(None, [self.shallow])]
 
     @property
     def weights_file(self) -> Path | None:
@@ -183,5 +212,6 @@ class Params(Section):
     teacher: str | None = None
     targets: Names
     train: Train = Train()
+    evaluate: Evaluation = Evaluation()
     release: Release = Release()
     kubeflow: Kubeflow = Kubeflow()

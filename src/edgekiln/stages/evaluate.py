@@ -10,10 +10,15 @@ from edgekiln.progress import note
 from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import METRICS, SKIPPED, VAL_SCORES
 from edgekiln.release.scoring import graph_runner, run_over
+from edgekiln.settings.plans import EvaluatePlan
 from edgekiln.tasks import task_for
 
+USUAL = EvaluatePlan(code="", libraries={})
 
-def evaluate(dataset: Path, prepared: Path, graph: Path, out: Path) -> None:
+
+def evaluate(
+    dataset: Path, prepared: Path, graph: Path, out: Path, plan: EvaluatePlan = USUAL, model: str = ""
+) -> None:
     if (graph / SKIPPED).exists():
         # DVC insists on every output.
         with whole_folder(out) as folder:
@@ -27,10 +32,17 @@ def evaluate(dataset: Path, prepared: Path, graph: Path, out: Path) -> None:
         split: run_over(run, data.decoded(data[split], spec), len(data[split]), split) for split in ("val", "test")
     }
     metrics = {split: task.measure(scores[split], data[split]).score for split in scores}
+    further = task.extras(scores["test"], data["test"])
+    if evaluation := plan.evaluations.get(model):
+        from edgekiln.release.further import Examiner
+
+        further |= Examiner(graph, spec, data, evaluation).scores()
     thresholds = task.thresholds(scores["val"], data["val"])
     with whole_folder(out) as folder:
         for split in scores:
             write_csv(folder / f"{split}.csv", task.predictions(scores[split], data[split], thresholds))
         np.save(folder / VAL_SCORES, scores["val"])
-        write_json(folder / METRICS, metrics)
+        write_json(folder / METRICS, metrics | {f"test_{name}": score for name, score in further.items()})
     note(f"FP32 {metrics['val'].metric}: val {metrics['val']}, test {metrics['test']}")
+    for name, score in further.items():
+        note(f"  test, {name}: {score}")

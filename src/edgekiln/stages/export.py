@@ -12,11 +12,11 @@ from edgekiln.files import whole_folder
 from edgekiln.progress import note
 from edgekiln.release.graph import to_metadata
 from edgekiln.release.outputs import ADOPTED, SKIPPED, WEIGHTS, read_training
+from edgekiln.release.trained import load_trained
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.manifest import Description
 from edgekiln.settings.schema import FOREIGN
 from edgekiln.tasks import task_for
-from edgekiln.zoo.trained import load_trained
 
 CHECK_IMAGES = 8
 
@@ -32,7 +32,7 @@ def export(dataset: Path, prepared: Path, trained: Path, out: Path) -> None:
             model = onnx.load_model_from_string(load_file(trained / WEIGHTS)[ADOPTED].tobytes())
             write_graph(ir.from_proto(model), metadata, folder / GRAPH_FILE)
         else:
-            network = load_trained(training.architecture, len(data.labels), training.input_size, trained / WEIGHTS)
+            network = load_trained(trained, len(data.labels))
             pixels, activation = data.calibration(spec, CHECK_IMAGES), task_for(data.prepared).activation
             difference = export_graph(network, training.input_size, activation, metadata, pixels, folder / GRAPH_FILE)
             note(f"{training.model}: the graph agrees with PyTorch to {difference:.1e}")

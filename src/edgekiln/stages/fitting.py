@@ -64,8 +64,6 @@ class Fitting:
             search(unpruned, attempt, partial(write, SEARCH))
         else:
             attempt(0, unpruned)
-        trained, state = (
-            slim(*best[0], recipe, self.job, self.plan.timing, self.notes, retrain) if slimming else best[0]
-        )
+        trained, state = slim(*best[0], self.plan, recipe, self.job, self.notes, retrain) if slimming else best[0]
         write(CURVES, state.curves)
         return trained, state

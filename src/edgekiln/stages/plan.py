@@ -9,11 +9,13 @@ from edgekiln.errors import MissingSourceError
 from edgekiln.files import file_hash, read_json, value_hash, write_json
 from edgekiln.progress import note
 from edgekiln.project.fingerprints import code_hash, versions
-from edgekiln.project.load import check_apart, load_project, weight_files
+from edgekiln.project.load import RECIPES, check_apart, load_project, weight_files
 from edgekiln.project.lock import pushed_data
+from edgekiln.project.recipes import own_sources
 from edgekiln.registry.location import database_file, project_uri, without_credentials
 from edgekiln.runtime.backends import backend
 from edgekiln.settings.plans import (
+    EvaluatePlan,
     IngestPlan,
     OptimizePlan,
     Plan,
@@ -23,7 +25,7 @@ from edgekiln.settings.plans import (
     Timing,
     TrainPlan,
 )
-from edgekiln.settings.schema import FOREIGN, Data, Labelling, Params, Preparation, Recipe, Release
+from edgekiln.settings.schema import FOREIGN, Data, Evaluation, Labelling, Params, Preparation, Recipe, Release
 from edgekiln.targets import PACKAGES, TARGETS, litert_converter
 
 DECODING = ("pillow", "pillow-heif")
@@ -49,7 +51,7 @@ def plan(project: Path, out: Path, commit: str = "") -> None:
             **_code("prepare", *DECODING), task=params.task, preparation=params.data.part(Preparation)
         ),
         "export": Plan(**_code("export", *TORCH, *ONNX)),
-        "evaluate": Plan(**_code("evaluate", *DECODING, *ONNX)),
+        "evaluate": _evaluating(params, loaded.recipes),
         "register": RegisterPlan(
             **_code("register"),
             name=params.name,
@@ -73,6 +75,14 @@ def plan(project: Path, out: Path, commit: str = "") -> None:
         write_json(out / f"{name}.json", stage_plan)
     for stale in {*out.glob("*/*.json")} - {out / f"{name}.json" for name in plans}:
         stale.unlink()
+
+
+def _evaluating(params: Params, recipes: dict[str, Recipe]) -> EvaluatePlan:
+    overrides = params.evaluate.model_dump(exclude_unset=True)
+    wanted = {model: recipe.evaluate.model_copy(update=overrides) for model, recipe in recipes.items()}
+    evaluations = {model: evaluation for model, evaluation in wanted.items() if evaluation.methods}
+    unused = frozenset([] if evaluations else ["edgekiln.release.further"])
+    return EvaluatePlan(**_code("evaluate", *DECODING, *ONNX, without=unused), evaluations=evaluations)
 
 
 def _optimizing(target: str, release: Release) -> OptimizePlan:
@@ -107,7 +117,9 @@ def _training(stage: str, project: Path, model: str, recipe: Recipe, timing: Tim
     # A clock's answer is never reproducible, so the builders that it times are no reason to train again.
     unused = {"edgekiln.release.forecast", *([] if recipe.architecture == FOREIGN else ["edgekiln.stages.adopting"])}
     code = _code(stage, *DECODING, *TORCH, "openvino", without=frozenset(unused))
-    return TrainPlan(**code, model=model, recipe=recipe, weights_hash=weights_hash, timing=timing)
+    sources = own_sources(project / RECIPES, recipe)
+    recipe = recipe.model_copy(update={"evaluate": Evaluation()})
+    return TrainPlan(**code, model=model, recipe=recipe, weights_hash=weights_hash, timing=timing, sources=sources)
 
 
 def _code(stage: str, *libraries: str, without: frozenset[str] = frozenset()) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from edgekiln.registry.election import elect
 from edgekiln.registry.location import project_uri
 from edgekiln.registry.publish import bundle_hash, publish
 from edgekiln.registry.runs import experiment_id, log_values, run_for
-from edgekiln.registry.versions import SEEN_FILE, aliases
-from edgekiln.release.outputs import RECEIPT, ModelFolder, Receipt, read_training
+from edgekiln.registry.versions import CHAMPION, SEEN_FILE, aliases
+from edgekiln.release.outputs import RECEIPT, ModelFolder, Receipt, Standing, read_training
 from edgekiln.settings.plans import RegisterPlan
 
 
@@ -38,10 +38,11 @@ def register(plan: RegisterPlan, project: Path, dataset: Path, prepared: Path, m
         settings = {"models": plan.models, "targets": plan.targets, **dict(plan.release)}
         log_values(client, pipeline, settings, lineage | {"data_hash": data.prepared.data_hash}, [])
         today = {name: publish(client, plan, f, pipeline, lineage, Path(snapshot)) for name, f in shippable.items()}
+        former, standings = aliases(client, plan.name).get(CHAMPION), list[Standing]()
         if plan.experiment:
             decision = "An experiment moves no alias. `dvc repro` does."
         else:
-            decision = elect([(version, folders[name]) for name, version in today.items()], data, plan)
+            decision, standings = elect([(version, folders[name]) for name, version in today.items()], data, plan)
         receipt = Receipt(
             name=plan.name,
             models=plan.models,
@@ -49,6 +50,11 @@ def register(plan: RegisterPlan, project: Path, dataset: Path, prepared: Path, m
             versions={name: version.number for name, version in today.items()},
             aliases=aliases(client, plan.name),
             decision=decision,
+            standings=standings,
+            former_champion=former,
+            latency_budget_ms=plan.release.latency_budget_ms,
+            commit=lineage["git_commit"],
+            run=pipeline.info.run_id,
         )
         log_values(client, pipeline, {}, {"decision": decision, "versions": receipt.versions}, [])
         client.set_terminated(pipeline.info.run_id)

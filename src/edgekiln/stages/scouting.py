@@ -17,12 +17,21 @@ from edgekiln.settings.plans import TrainPlan
 from edgekiln.stages.starting import job_for, starting_network
 from edgekiln.training.fit import input_size
 from edgekiln.training.team import Team
+from edgekiln.zoo import family_of
 from edgekiln.zoo.network import Network
 
 if TYPE_CHECKING:
     from edgekiln.release.forecast import Forecast
 
-PROBE = {"layers": "head", "epochs": 3, "minutes": None, "patience": None, "compile": False}
+PROBE = {
+    "layers": "head",
+    "epochs": 3,
+    "minutes": None,
+    "patience": None,
+    "compile": False,
+    "shallow": None,
+    "adversarial": 0,
+}
 """The classifier alone on pretrained features, or a few epochs from scratch."""
 
 
@@ -60,7 +69,7 @@ class Scout:
         for architecture in dict.fromkeys([recipe.architecture, *recipe.alternatives]):
             candidate, network = recipe.model_copy(update={"architecture": architecture}), None
             try:
-                network = starting_network(candidate, self.data, self.team)
+                network = starting_network(self.plan, candidate, self.data, self.team)
             except (TrainingError, RegistryError) as error:
                 faults.append(error)
                 note(f"warning: passing over {architecture}: {error}")
@@ -97,7 +106,8 @@ class Scout:
                 raise UnavailableError
             return ms
 
-        floor = full[0] if recipe.input_size or network.fixed_size else recipe.min_input_size
+        least = max(recipe.min_input_size, *(family_of(one).least_side for one in (architecture, *recipe.ensemble)))
+        floor = full[0] if recipe.input_size or network.fixed_size else least
         try:
             timed = largest_side(ms_at, timing.budget_ms, floor, full[0])
         except UnavailableError:
@@ -117,7 +127,7 @@ class Scout:
     def _probed(self, row: Scouted) -> Scouted:
         if str(row) not in self._probes:
             recipe = row.applied_to(self.plan.recipe).model_copy(update=PROBE)
-            network = starting_network(recipe, self.data, self.team)
+            network = starting_network(self.plan, recipe, self.data, self.team)
             job = job_for(self.plan, recipe, network, self.data, None, self.cache, self.team)
             checkpoint = self.checkpoints / f"probe-{len(self._probes)}.pt"
             last = job.fit(network, recipe, checkpoint, lambda curves: None, time.monotonic()).trainer.state.curves[-1]

@@ -9,7 +9,8 @@ import numpy as np
 from edgekiln import zoo
 from edgekiln.errors import TrainingError
 from edgekiln.progress import note
-from edgekiln.settings.plans import Timing
+from edgekiln.settings.design import Design
+from edgekiln.settings.plans import Timing, TrainPlan
 from edgekiln.settings.schema import Recipe
 from edgekiln.training.checkpoint import Checkpoint, State
 from edgekiln.training.fit import Job
@@ -22,22 +23,22 @@ LEAST_SPEEDUP = 1.05
 def slim(
     network: Network,
     state: State,
+    plan: TrainPlan,
     recipe: Recipe,
     job: Job,
-    timing: Timing | None,
     notes: Checkpoint,
     retrain: Callable[[Network], State],
 ) -> tuple[Network, State]:
     """What became of the pruning is added to the state's decisions."""
     network.module.cpu()
     smaller, outcome = copy.deepcopy(network), None
-    if recipe.prune and not _is_pruned(network, recipe, job):
+    if recipe.prune and not _is_pruned(network, recipe, plan.sources, job):
         try:
             prune_channels(smaller, recipe.prune, job.images.validation(np.arange(1)).cpu())
         except TrainingError as error:
             faster, outcome = False, str(error)
         else:
-            timed = partial(_is_faster, network, smaller, job, timing)
+            timed = partial(_is_faster, network, smaller, job, plan.timing)
             faster, outcome = notes.remember("pruning", lambda: job.team.agree(timed))
         note(outcome)
         if not faster:
@@ -57,9 +58,11 @@ def slim(
     return smaller, after
 
 
-def _is_pruned(network: Network, recipe: Recipe, job: Job) -> bool:
+def _is_pruned(network: Network, recipe: Recipe, sources: dict[str, str], job: Job) -> bool:
     """Inherited weights may be. Pruned again at each retraining, they would dwindle."""
-    whole = zoo.build(recipe.architecture, len(job.data.labels), size=job.images.size)
+    whole = zoo.build(
+        recipe.architecture, len(job.data.labels), False, job.images.size, Design.of(dict(recipe)), sources
+    )
     ours, theirs = (sum(value.numel() for value in one.module.parameters()) for one in (network, whole))
     return ours < theirs
 

@@ -36,7 +36,7 @@ def _teach(plan: TrainPlan, dataset: Path, prepared: Path, cache: Path, out: Pat
     started, checkpoints = time.monotonic(), cache / "checkpoints" / "teach"
     with join(plan.recipe.device) as team:
         data = Dataset.open(dataset, prepared)
-        network = starting_network(plan.recipe, data, team)
+        network = starting_network(plan, plan.recipe, data, team)
         job = job_for(plan, plan.recipe, network, data, None, cache, team)
         teacher = Teacher()
         course = job.fit(network, plan.recipe, checkpoints / "0.pt", lambda curves: None, started, teacher.embed)

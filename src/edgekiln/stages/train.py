@@ -23,6 +23,7 @@ from edgekiln.training.checkpoint import Checkpoint
 from edgekiln.training.launch import launch
 from edgekiln.training.lessons import Lessons
 from edgekiln.training.team import join
+from edgekiln.zoo.catalogue import count_macs
 from edgekiln.zoo.weights import save_weights
 
 
@@ -51,7 +52,7 @@ def _train(plan: TrainPlan, name: str, dataset: Path, prepared: Path, teacher: P
         chosen = next((row for row in scouted if row.chosen), None)
         skipped = bool(scouted) and chosen is None
         recipe = (chosen or scouted[-1]).applied_to(plan.recipe) if scouted else plan.recipe
-        network = starting_network(recipe, data, team)
+        network = starting_network(plan, recipe, data, team)
         job = job_for(plan, recipe, network, data, lessons, cache, team)
         record = Training(
             key=notes.remember(f"run {job.fingerprint}", lambda: uuid.uuid4().hex),
@@ -65,6 +66,7 @@ def _train(plan: TrainPlan, name: str, dataset: Path, prepared: Path, teacher: P
             libraries=plan.libraries,
             device=f"{team.size} x {team.device.type}",
             scouted=scouted,
+            sources=plan.sources,
             skipped=f"its fastest engine would take {min(row.ms or 0 for row in scouted):.3g} ms" if skipped else None,
         )
         fitting = Fitting(plan=plan, recipe=recipe, job=job, notes=notes, checkpoints=checkpoints, started=started)
@@ -81,7 +83,8 @@ def _train(plan: TrainPlan, name: str, dataset: Path, prepared: Path, teacher: P
                 with _mirrored(folder, name) as write:
                     network, state = fitting.best_of(network, write)
                     save_weights(network, folder / WEIGHTS)
-                    write_json(folder / TRAINING, record.model_copy(update={"schedule": state.decisions}))
+                    outcome = {"schedule": state.decisions, "macs": count_macs(network, job.images.size)}
+                    write_json(folder / TRAINING, record.model_copy(update=outcome))
         shutil.rmtree(checkpoints)
 
 

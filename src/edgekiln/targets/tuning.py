@@ -9,9 +9,8 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor
 
-from edgekiln.errors import UnavailableError
 from edgekiln.progress import track
-from edgekiln.targets.in_torch import OPERATORS, run_graph
+from edgekiln.targets.in_torch import TorchGraph
 from edgekiln.targets.int8 import LAYERS
 
 BATCH = 16
@@ -21,13 +20,9 @@ RATE = 0.008
 """Of one INT8 step. Other weights take a thirtieth of their usual size for a step."""
 
 
-def _constants(model: onnx.ModelProto) -> dict[str, Tensor]:
-    return {tensor.name: torch.from_numpy(numpy_helper.to_array(tensor).copy()) for tensor in model.graph.initializer}
-
-
-def _answers(model: onnx.ModelProto, layers: list[onnx.NodeProto]) -> list[str]:
+def _answers(graph: TorchGraph) -> list[str]:
     """The logits say too little to learn from, so also what the classifier is given."""
-    return [next(node for node in model.graph.node if "scores" in node.output).input[0], layers[-1].input[0]]
+    return [graph.logits, _layers(graph.model)[-1].input[0]]
 
 
 def _layers(model: onnx.ModelProto) -> list[onnx.NodeProto]:
@@ -59,11 +54,11 @@ def _unit(values: Tensor) -> float:
 
 def tune(quantized: onnx.ModelProto, exact: onnx.ModelProto, pixels: np.ndarray, largest_step: int) -> None:
     """Changes the weights and biases of `quantized`, and none of its scales."""
-    if unknown := {node.op_type for node in quantized.graph.node} - OPERATORS.keys():
-        raise UnavailableError(f"fine-tuning does not know the operator {min(unknown)}")
-    constants, teacher = _constants(quantized), _constants(exact)
+    student, teacher = TorchGraph(quantized), TorchGraph(exact)
+    constants = student.constants
     changes = {
-        name: start.requires_grad_() for name, start in _remainders(quantized, constants, exact, teacher).items()
+        name: start.requires_grad_()
+        for name, start in _remainders(quantized, constants, exact, teacher.constants).items()
     }
     units = {name: _unit(constants[name]) for name in changes}
     random = np.random.default_rng(0)
@@ -80,11 +75,10 @@ def tune(quantized: onnx.ModelProto, exact: onnx.ModelProto, pixels: np.ndarray,
     optimizer = torch.optim.Adam(changes.values(), RATE, fused=True)
     order = np.concatenate([random.permutation(len(pixels)) for _ in range(1 + steps * BATCH // len(pixels))])
     for step in track(range(steps), "fine-tuning INT8", steps):
-        batch = {"pixels": torch.from_numpy(pixels[order[step * BATCH :][:BATCH]])}
+        batch = torch.from_numpy(pixels[order[step * BATCH :][:BATCH]])
         with torch.no_grad():
-            wanted = run_graph(exact, teacher | batch, _answers(exact, _layers(exact)))
-        given = constants | batch | {name: changed(name) for name in changes}
-        got = run_graph(quantized, given, _answers(quantized, _layers(quantized)))
+            wanted = teacher.run(batch, _answers(teacher))
+        got = student.run(batch, _answers(student), changed={name: changed(name) for name in changes})
         loss = sum(
             (one - other).square().mean() / other.var().clamp(min=1e-12) for one, other in zip(got, wanted, strict=True)
         )

@@ -45,6 +45,12 @@ class Task(Protocol):
     def loss(self, logits: Tensor, expected: Tensor, smoothing: float) -> Tensor:
         """One value per image."""
 
+    def wrongness(self, logits: Tensor, expected: Tensor) -> Tensor:
+        """What an attack raises. Unlike the loss, it keeps its slope where the network is sure."""
+
+    def extras(self, scores: np.ndarray, samples: Sequence[Sample]) -> dict[str, Score]:
+        """Figures that are reported beside the metric."""
+
     def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome: ...
 
     def thresholds(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[float] | None:

@@ -50,20 +50,29 @@ class Classify:
 
         return cross_entropy(logits, expected, label_smoothing=smoothing, reduction="none")
 
+    def wrongness(self, logits: Tensor, expected: Tensor) -> Tensor:
+        return logits.masked_fill(expected > 0, -np.inf).logsumexp(1) - (logits * expected).sum(1)
+
+    def extras(self, scores: np.ndarray, samples: Sequence[Sample]) -> dict[str, Score]:
+        if len(self.labels) <= 5:
+            return {}
+        own = np.take_along_axis(scores, self.truth(samples)[:, None], 1)
+        return {"top5": self._score((~(scores < own)).sum(1) <= 5, samples, "top-5 ")}
+
     def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome:
         truth = self.truth(samples)
         right = (scores.argmax(1) == truth) & np.isfinite(scores).all(1)
         images, found = np.bincount(truth), np.bincount(truth, right)
-        present = np.flatnonzero(images)
+        by_label = {self.labels[at]: (found[at] / images[at], int(images[at])) for at in np.flatnonzero(images)}
+        return Outcome(self._score(right, samples), by_label)
+
+    def _score(self, right: np.ndarray, samples: Sequence[Sample], kind: str = "") -> Score:
         weights = self.weights(samples)
         value = float(np.average(right, weights=weights))
         # Unequal weights count as fewer images (Kish's effective sample size).
         low, high = wilson(value, weights.sum() ** 2 / np.square(weights).sum())
-        metric = "balanced accuracy" if self._balanced else "accuracy"
-        return Outcome(
-            Score(metric=metric, value=value, low=low, high=high, images=len(truth)),
-            {self.labels[index]: (found[index] / images[index], int(images[index])) for index in present},
-        )
+        metric = kind + ("balanced accuracy" if self._balanced else "accuracy")
+        return Score(metric=metric, value=value, low=low, high=high, images=len(right))
 
     def thresholds(self, scores: np.ndarray, samples: Sequence[Sample]) -> None:
         return None

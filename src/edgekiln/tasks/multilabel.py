@@ -43,6 +43,12 @@ class Multilabel:
         smoothed = expected * (1 - smoothing) + smoothing / len(self.labels)
         return binary_cross_entropy_with_logits(logits, smoothed, reduction="none").sum(1)
 
+    def wrongness(self, logits: Tensor, expected: Tensor) -> Tensor:
+        return (logits * (1 - 2 * expected)).logsumexp(1)
+
+    def extras(self, scores: np.ndarray, samples: Sequence[Sample]) -> dict[str, Score]:
+        return {}
+
     def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome:
         """Mean average precision, with a bootstrap interval."""
         truth, count = self.truth(samples), len(samples)

@@ -18,12 +18,29 @@ class Augmentation:
     degrees: float = 0.0
     light: float = 0.0
     """The most that brightness and contrast change."""
+    stretch: float = 0.2
+    """The most that the log of a view's aspect differs from the picture's."""
+    by_scale: bool = False
+    """Whether the picture's scale is what is drawn evenly, not the view's area."""
+    colour_axes: Tensor | None = None
+    """(3, 3). Each row, times a normal draw, is added to all of a view's pixels."""
 
 
 PHOTOS = Augmentation(area=(0.35, 1.0), light=0.2)
 PHOTOS_FROM_SCRATCH = Augmentation(area=(0.25, 1.0), degrees=15, light=0.2)
 # A tiny picture is already cut tightly around its subject.
 THUMBNAILS = Augmentation(area=(0.8, 1.25), shift=0.06, degrees=12, light=0.1)
+CROPS = {
+    "alexnet": Augmentation(area=((224 / 256) ** 2,) * 2, stretch=0),
+    "vgg": Augmentation(area=((224 / 512) ** 2, (224 / 256) ** 2), stretch=0, by_scale=True),
+    "none": Augmentation(area=(1, 1), stretch=0),
+}
+
+
+def colour_axes(pixels: np.ndarray) -> Tensor:
+    """AlexNet's colour noise: the principal axes of these colours, each times its eigenvalue, in levels."""
+    variances, axes = np.linalg.eigh(np.cov(pixels.reshape(-1, 3).T / 255))
+    return torch.from_numpy(255 * (axes * variances).T).float()
 
 
 def resized(pixels: Tensor, size: tuple[int, int]) -> Tensor:
@@ -42,7 +59,8 @@ def draw_frames(count: int, size: tuple[int, int], how: Augmentation, flip: bool
     def uniform(low: float, high: float) -> Tensor:
         return torch.empty(count, device=device).uniform_(low, high)
 
-    area, stretch = uniform(*how.area), uniform(-0.2, 0.2).exp()
+    area = uniform(how.area[1] ** -0.5, how.area[0] ** -0.5) ** -2 if how.by_scale else uniform(*how.area)
+    stretch = uniform(-how.stretch, how.stretch).exp()
     widest = max(1.0, how.area[1])
     width, height = (area * stretch).sqrt().clamp(max=widest), (area / stretch).sqrt().clamp(max=widest)
     x, y = (uniform(-1, 1) * ((1 - extent).abs() + 2 * how.shift) for extent in (width, height))
@@ -83,6 +101,9 @@ def augmented(pixels: Tensor, frames: Tensor, size: tuple[int, int], how: Augmen
     if how.light:
         gain, offset = torch.empty(2, len(pixels), 1, 1, 1, device=pixels.device).uniform_(-how.light, how.light)
         images = images.mul_(1 + gain).add_(64 * offset).clamp_(0, 255)
+    if how.colour_axes is not None:
+        tint = torch.randn(len(pixels), 3, device=pixels.device) @ how.colour_axes.to(pixels.device)
+        images = images.add_(tint[..., None, None]).clamp_(0, 255)
     return images.contiguous(memory_format=torch.channels_last)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from edgekiln.training.checkpoint import Curves
 from edgekiln.training.feeds import EXAMPLES, Cached, Feed, Fronted, Images, View
 from edgekiln.training.frozen import Halves, split
 from edgekiln.training.head import fit_head, fit_projector
@@ -22,7 +23,7 @@ from edgekiln.training.student import Projectors, Student
 from edgekiln.training.taps import Reading, Seen
 from edgekiln.zoo.network import Network
 
-HEAD = "fitting the classifier"
+HEAD, ENSEMBLE = "fitting the classifier", "averaging the members"
 LATE = Defaults(
     title="tuning late layers", images=13_000, least_epochs=2, most_epochs=20, batch_size=32, learning_rate=7e-4
 )
@@ -82,6 +83,14 @@ class Course:
             self.trainer.run(self.scheduler.phase(RETRAIN, student, self.images), student, self.images, lambda _: view)
         self._calibrate()
 
+    def judge(self, curves: Curves, flip: bool | None) -> None:
+        """An ensemble whose members have trained, with these curves."""
+        if ENSEMBLE not in self._state.finished:
+            self._state.curves, self._state.decisions["flip"] = curves, bool(flip)
+            self.trainer.record(eager(self.network.module, self._precision), self.images, curves[-1]["train_loss"])
+            self.trainer.finish(ENSEMBLE)
+        self._calibrate()
+
     def _calibrate(self) -> None:
         # In the weights, so that every engine and every runtime gives calibrated scores.
         for parameter in self.classifier.parameters():
@@ -93,7 +102,8 @@ class Course:
 
     def _student(self, phase: Defaults, module: nn.Module) -> Student:
         taught = self._decide(f"teacher for {phase.title}", self.trainer.teacher_leads)
-        return Student(module, self.classifier, self.projectors if taught else None)
+        auxiliaries = self.network.auxiliaries if module is self.network.module else []
+        return Student(module, self.classifier, self.projectors if taught else None, auxiliaries)
 
     def _from_scratch(self) -> None:
         smallest = self._smallest_scale()
@@ -114,6 +124,8 @@ class Course:
 
     @torch.no_grad()
     def _smallest_scale(self) -> float:
+        if self.network.fixed_size:
+            return 1.0
         scale = min(1.0, SMALLEST_SIDE / min(self.images.size))
         try:
             self.network.module.eval()(self.images.validation(np.arange(1), scale))
@@ -124,13 +136,18 @@ class Course:
     def _transfer(self) -> None:
         """The head, then the late layers, then everything if that was not enough."""
         layers, finished = self._recipe.layers, self._state.finished
+        # An attack needs gradients down to the pixels, and a spatial transformer lies before all else.
+        from_the_pixels = bool(self._recipe.adversarial) or (self._recipe.spatial_transformer and layers == "auto")
+        if from_the_pixels:
+            layers = "all"
         if layers == "auto" and self.trainer.objective.images < FEW_IMAGES * len(next(self.classifier.parameters())):
             layers = "head"
         # Their gradients take a quarter of a step, and the pretrained kernels serve as well.
         for layer in filter(is_depthwise, self.network.module.modules()):
             layer.requires_grad_(False)
         share = np.clip(TAIL_SHARE * self.network.side**2 / np.prod(self.images.size), TAIL_SHARE, MOST_TAIL_SHARE)
-        halves = None if layers == "head" else split(self.network.module, self.images.validation(np.arange(1)), share)
+        example = self.images.validation(np.arange(1))
+        halves = None if layers == "head" or from_the_pixels else split(self.network.module, example, share)
         if halves and LATE.title not in finished:
             self._tune_late_layers(halves, share)
         elif HEAD not in finished:

@@ -126,7 +126,8 @@ class Trainer:
     def finish(self, title: str) -> None:
         """Ends a phase with its weights, or with the best earlier ones if it did harm."""
         score = self.state.curves[-1]["val_score"]
-        if self.state.best is not None and score < self.state.best_score - NOISE:
+        # Robustness is bought with clean accuracy, which is all that the score shows.
+        if self.state.best is not None and score < self.state.best_score - NOISE and not self.recipe.adversarial:
             self.whole.load_state_dict(self.state.best)
             note(f"going back to the earlier weights that scored {self.state.best_score:.1%}")
         else:

@@ -14,6 +14,7 @@ from edgekiln.tasks import Task
 from edgekiln.training.augment import Blend, framed
 from edgekiln.training.lessons import Lessons
 from edgekiln.training.student import Imitation
+from edgekiln.zoo.network import Margin
 
 EMBEDDING_WEIGHT, MAP_WEIGHTS = 6.0, (6.0, 3.0)
 """Of matching the teacher, beside the labels' loss."""
@@ -38,12 +39,18 @@ class Objective:
     """Images are numbered as `Lessons` has them."""
 
     def __init__(
-        self, task: Task, train: Sequence[Sample], lessons: Lessons | None, recipe: Recipe, device: torch.device
+        self,
+        task: Task,
+        train: Sequence[Sample],
+        lessons: Lessons | None,
+        recipe: Recipe,
+        device: torch.device,
+        margin: Margin | None = None,
     ) -> None:
         self.task, self.lessons, self.labelled = task, lessons, len(train)
         self.images = len(lessons.embeddings) if lessons else len(train)
         self.heeds_teacher = lessons is not None
-        self._smoothing, self._device = recipe.label_smoothing, device
+        self._smoothing, self._device, self._margin = recipe.label_smoothing, device, margin
         self._truth = torch.from_numpy(task.truth(train))
         self._weights = np.ones(self.images)
         if recipe.balance:
@@ -78,7 +85,10 @@ class Objective:
 
     def losses(self, logits: Tensor, goal: Goal, imitation: Imitation | None = None) -> Tensor:
         """One per image."""
-        losses = self.task.loss(logits.float(), goal.expected, self._smoothing)
+        if self._margin:
+            losses = self._margin.loss(logits.float(), goal.expected)
+        else:
+            losses = self.task.loss(logits.float(), goal.expected, self._smoothing)
         if imitation is not None and goal.embeddings is not None and goal.maps is not None:
             unlike = EMBEDDING_WEIGHT * (1 - functional.cosine_similarity(imitation.embedding.float(), goal.embeddings))
             for weight, tried in zip(MAP_WEIGHTS, imitation.maps, strict=False):

@@ -1,6 +1,6 @@
 """What helps a network to learn from a random start, and leaves the published architecture as it is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -33,7 +33,7 @@ def add_norms(network: Network) -> None:
 def start_near_identity(network: Network) -> None:
     """Each hidden convolution begins by mostly passing its input on, so a deep network learns like a shallow one."""
     layers = [layer for name, layer in network.module.named_modules() if name != network.classifier]
-    for layer in [layer for layer in layers if isinstance(layer, nn.Conv2d)][1:]:
+    for layer in [layer for layer in layers if isinstance(layer, nn.Conv2d) and layer.in_channels > 3]:
         weight, outputs = layer.weight, torch.arange(layer.out_channels)
         identity = torch.zeros_like(weight)
         if is_depthwise(layer) and layer.stride != (1, 1):
@@ -45,9 +45,12 @@ def start_near_identity(network: Network) -> None:
 
 
 @contextmanager
-def scaffolded(network: Network) -> Iterator[None]:
+def scaffolded(network: Network, lend: Callable[[nn.Module], None] | None = None) -> Iterator[None]:
+    """`lend` puts another network's layers into it."""
     if network.origin is None:
         start_near_identity(network)
+        if lend:
+            lend(network.module)
         add_norms(network)
     yield
     for name, layer in list(network.module.eval().named_modules()):

@@ -12,15 +12,18 @@ from torch import Tensor
 
 from edgekiln.errors import TrainingError, one_line
 from edgekiln.settings.schema import Recipe
+from edgekiln.training.attacks import attacked
 from edgekiln.training.augment import draw_blend
-from edgekiln.training.feeds import Feed, View
-from edgekiln.training.objective import Objective
+from edgekiln.training.feeds import Feed, Images, View
+from edgekiln.training.objective import Goal, Objective
 from edgekiln.training.optimizer import Optimizer
 from edgekiln.training.precision import Precision, depthwise_in_fp32, has_bf16, mixed
-from edgekiln.training.student import Imitation, Student
+from edgekiln.training.student import Answers, Student
 from edgekiln.training.team import Team
 
-Forward = Callable[[Tensor], tuple[Tensor, Imitation | None]]
+Forward = Callable[[Tensor], Answers]
+
+AUXILIARY_WEIGHT = 0.3
 
 
 class CompilerError(TrainingError):
@@ -54,7 +57,7 @@ class Stepper:
 
     @contextmanager
     def ready(self) -> Iterator[None]:
-        with depthwise_in_fp32(self.student), self.student.seen.watching():
+        with depthwise_in_fp32(self.student), self.student.watching():
             yield
 
     def step(
@@ -66,9 +69,13 @@ class Stepper:
         goal = self.objective.goal(indices, frames if self.student.projectors else None)
         if blend := draw_blend(self.recipe.mixup, self.recipe.cutmix, batch, random):
             batch, goal = blend.maps(batch), goal.blended(blend)
+        if self.recipe.adversarial:
+            batch = self._attacked(batch, goal)
         with mixed(self.team.device, self.precision):
-            logits, imitation = self._run_compiled(batch) if compiled else self._forward(batch)
-        losses = self.objective.losses(logits, goal, imitation)
+            answers = self._run_compiled(batch) if compiled else self._forward(batch)
+        losses = self.objective.losses(answers.logits, goal, answers.imitation)
+        for logits in answers.auxiliary_logits:
+            losses = losses + AUXILIARY_WEIGHT * self.objective.losses(logits, goal)
         self.student.zero_grad()
         # DDP averages over members, whose parts may differ in size. This makes it the mean over images.
         self.scaler.scale(losses.sum() * self.team.size / len(everyones)).backward()
@@ -76,7 +83,20 @@ class Stepper:
         self.scaler.update()
         return losses.detach().mean()
 
-    def _run_compiled(self, batch: Tensor) -> tuple[Tensor, Imitation | None]:
+    def _attacked(self, batch: Tensor, goal: Goal) -> Tensor:
+        assert isinstance(self.feed, Images)
+        network = self.feed.network
+
+        def loss(pixels: Tensor) -> Tensor:
+            with mixed(self.team.device, self.precision):
+                return self.objective.losses(self.student.module(network.normalise(pixels)), goal)
+
+        self.student.eval()  # The attack's passes must not move the statistics of batch norm.
+        pixels = attacked(loss, network.pixels_of(batch), self.recipe.adversarial, self.recipe.adversarial_steps)
+        self.student.train()
+        return network.normalise(pixels)
+
+    def _run_compiled(self, batch: Tensor) -> Answers:
         from torch._dynamo.exc import TorchDynamoException
 
         if self._compiled is None:

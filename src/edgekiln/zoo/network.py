@@ -1,11 +1,43 @@
 """A network as training and export see it."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor, nn
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Margin:
+    """A squared hinge loss: a present label's logit is to reach `width`, and an absent one's to stay under minus it."""
+
+    width: float
+    absent_weight: float
+
+    def loss(self, logits: Tensor, expected: Tensor) -> Tensor:
+        short, over = (self.width - logits).relu().square(), (self.width + logits).relu().square()
+        return (expected * short + self.absent_weight * (1 - expected) * over).sum(1)
+
+
+@dataclass(frozen=True)
+class Auxiliary:
+    """A classifier on an inner layer. It trains along, and is then dropped."""
+
+    layer: str
+    head: nn.Module
+    counted: bool = False
+    """In the published number of parameters."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """Of an ensemble, which takes its classifier's place."""
+
+    network: "Network"
+    classifier: nn.Module
 
 
 @dataclass(kw_only=True)
@@ -23,8 +55,31 @@ class Network:
     origin: str | None = None
     """Where the starting weights came from; None for a random start."""
     licence: str | None = None
+    margin: Margin | None = None
+    """What it trains on, in place of the task's cross-entropy."""
+    auxiliaries: list[Auxiliary] = field(default_factory=list)
+    members: list[Member] = field(default_factory=list)
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """Float pixels from 0 to 255, (batch, 3, height, width), as `module` takes them."""
-        mean, std = (255 * pixels.new_tensor(values).view(1, 3, 1, 1) for values in (self.mean, self.std))
+        mean, std = self._levels(pixels)
         return (pixels - mean) / std
+
+    def pixels_of(self, normalised: Tensor) -> Tensor:
+        mean, std = self._levels(normalised)
+        return normalised * std + mean
+
+    def _levels(self, like: Tensor) -> list[Tensor]:
+        return [255 * like.new_tensor(values).view(1, 3, 1, 1) for values in (self.mean, self.std)]
+
+
+def in_fp32(tensor: Tensor) -> AbstractContextManager[object]:
+    return nullcontext() if tensor.is_meta else torch.autocast(tensor.device.type, enabled=False)
+
+
+def readout(labels: int, offset: float = 0.0) -> nn.Linear:
+    """The classifier of a network that ends in no linear layer. It passes its input on until it is calibrated."""
+    layer = nn.Linear(labels, labels).requires_grad_(False)
+    layer.weight.copy_(torch.eye(labels))
+    layer.bias.fill_(offset)
+    return layer

@@ -2,10 +2,11 @@
 
 from torchvision.models import get_model
 
+from edgekiln.zoo import Order
 from edgekiln.zoo.network import Network
 from edgekiln.zoo.weights import load_torchvision
 
 
-def build(name: str, labels: int, pretrained: bool, size: tuple[int, int] | None) -> Network:
-    network = Network(module=get_model(name, num_classes=labels), classifier="fc")
-    return load_torchvision(network, name) if pretrained else network
+def build(order: Order) -> Network:
+    network = Network(module=get_model(order.architecture, num_classes=order.labels), classifier="fc")
+    return load_torchvision(network, order.architecture) if order.pretrained else network

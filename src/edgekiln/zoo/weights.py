@@ -88,8 +88,9 @@ def _narrow(network: Network, state: Mapping[str, Tensor]) -> None:
 
 
 def clear_classifier(network: Network) -> None:
-    for parameter in network.module.get_submodule(network.classifier).parameters():
-        parameter.detach().zero_()
+    for classifier in network.module.get_submodule(network.classifier), *(one.classifier for one in network.members):
+        for parameter in classifier.parameters():
+            parameter.detach().zero_()
 
 
 def load_inherited(network: Network, path: Path, theirs: list[str], ours: list[str]) -> None:

@@ -1,0 +1,5 @@
+# Inception-ResNet v2 (Szegedy et al., 2016).
+architecture: inception_resnet_v2
+weights: pretrained   # from Hugging Face; or scratch, or a .safetensors or .pth file
+input_size: auto      # 299, or less for small pictures; or one number, or [height, width]
+epochs: auto          # any key of `train` in params.yaml can be set here

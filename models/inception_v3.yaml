@@ -1,0 +1,5 @@
+# Inception v3 (Szegedy et al., 2015).
+architecture: inception_v3
+weights: pretrained   # from Hugging Face; or scratch, or a .safetensors or .pth file
+input_size: auto      # 299, or less for small pictures; or one number, or [height, width]
+epochs: auto          # any key of `train` in params.yaml can be set here

@@ -1,0 +1,3 @@
+"""Pictures of what an engine looks at. Occlusion needs the engine alone; the others read its graph with PyTorch."""
+
+METHODS = ("occlusion", "gradcam", "deconvnet", "filters")
