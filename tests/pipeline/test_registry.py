@@ -28,6 +28,7 @@ from edgekiln.registry import client as connection
 from edgekiln.registry import election
 from edgekiln.registry.pull import pull
 from edgekiln.registry.versions import resolve
+from edgekiln.report.summary import summarise
 from edgekiln.runtime.backends import openvino
 
 
@@ -222,3 +223,12 @@ def test_database_of_another_mlflow_release_can_be_pulled_from_and_names_its_cur
     assert pull(project.name, copy / "bundle")[1].status == "verified"
     with pytest.raises(RegistryError, match="mlflow db upgrade"):
         registered(copy)
+
+
+def test_report_compares_a_new_champion_with_the_last(copy):
+    registered(copy, models=["squeezenet1_1"])
+    registered(copy, models=["test_resnet"], release__max_accuracy_drop=0.5)
+    summary = summarise(copy / "build/models", copy / "build/registered")
+    assert summary.advice().startswith("Ship version 2: test_resnet")
+    assert "version 1 (squeezenet1_1)" in summary.change() and "at 1 ms against 2 ms" in summary.change()
+    assert {one.version: one.outcome for one in summary.receipt.standings}[1] == "2.00 times as slow as version 2"

@@ -54,6 +54,8 @@ def _short(text: str, most: int) -> str:
 
 def _percent(axes: Axes, title: str) -> None:
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, min(high, 1 + 0.03 * (high - low)))
     axes.set_ylabel(title)
     axes.grid(alpha=0.25)
 

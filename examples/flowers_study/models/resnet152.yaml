@@ -1,0 +1,4 @@
+architecture: resnet152
+weights: pretrained
+epochs: 4
+layers: late

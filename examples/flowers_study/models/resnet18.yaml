@@ -1,0 +1,4 @@
+architecture: resnet18
+weights: pretrained
+epochs: 6
+layers: late

@@ -1,0 +1,4 @@
+architecture: resnet50
+weights: pretrained
+epochs: 4
+layers: late

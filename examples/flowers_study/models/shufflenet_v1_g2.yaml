@@ -1,0 +1,4 @@
+architecture: shufflenet_v1_g2
+weights: scratch
+input_size: 64
+epochs: 15

@@ -1,0 +1,5 @@
+architecture: shufflenet_v1_g3
+shuffle: false
+weights: scratch
+input_size: 64
+epochs: 15
