@@ -43,8 +43,6 @@ stages:
       cmd: >-
         edgekiln step train --plan build/plan/train/${item}.json --registry build/plan/register.json ${inputs}
         --teacher build/teacher --cache build/cache --out build/models/${item}/train
-      params:
-        - models/${item}.yaml:
       deps:
         - build/plan/train/${item}.json
         - build/prepared/splits.json
@@ -74,6 +72,8 @@ stages:
       cmd: >-
         edgekiln step evaluate --plan build/plan/evaluate.json --model ${item} ${inputs}
         --graph build/models/${item}/export --out build/models/${item}/evaluate
+      params:  # For `dvc params diff`. The plans decide what else a recipe reruns.
+        - models/${item}.yaml:
       deps:
         - build/plan/evaluate.json
         - build/prepared/splits.json

@@ -12,6 +12,7 @@ from edgekiln.explain.occlusion import occlusion_map
 from edgekiln.export.graph import export_graph
 from edgekiln.release.graph import open_graph
 from edgekiln.targets.in_torch import TorchGraph
+from edgekiln.zoo.ensemble import ensemble_of
 from edgekiln.zoo.network import Network
 
 RED, BLUE, EDGE = range(3)
@@ -64,6 +65,18 @@ def test_maps_peak_on_the_square_of_the_label_that_is_asked_for(graph, inside, l
     assert peak_is_in(occlusion_map(open_graph(graph), scene(RED, BLUE), label), label)
     cam = inside.grad_cam(scene(RED, BLUE), label)
     assert cam.shape == (16, 16) and peak_is_in(cam, label) and (cam > 0).sum() <= 36
+
+
+def test_grad_cam_shows_what_each_member_of_an_ensemble_sees(tmp_path):
+    def finder(channel):
+        layers = nn.Conv2d(3, 1, 2, 2, bias=False), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1, 2)
+        layers[0].weight.detach().copy_(torch.eye(3)[channel, :, None, None])
+        layers[-1].weight.detach().copy_(torch.tensor([[1], [0]]))
+        return Network(module=nn.Sequential(*layers), classifier="4", mean=(0,) * 3, std=(1,) * 3)
+
+    export_graph(ensemble_of([finder(0), finder(2)]), (32, 32), "softmax", {}, scene(RED)[None], tmp_path / "g.onnx")
+    cam = Inside(TorchGraph.open(tmp_path / "g.onnx"), scene()).grad_cam(scene(RED, BLUE), 0)
+    assert np.array_equal(cam > 0, scene(RED, BLUE)[::2, ::2].any(2))
 
 
 def test_filters_are_the_first_layers(inside):

@@ -140,6 +140,24 @@ def too_wide(labels):
 """
 
 
+@pytest.mark.parametrize(
+    ("architecture", "saved", "design"),
+    [
+        ("squeezenet1_0", {}, {"bypass": "simple"}),
+        ("lenet5", {}, {"spatial_transformer": True}),
+        ("lenet5", {"spatial_transformer": True}, {"spatial_transformer": True}),
+        ("lenet5", {"ensemble": ["timm:test_resnet"]}, {"ensemble": ["timm:test_resnet"]}),
+        ("mine.py:Net", {}, {}),
+    ],
+)
+def test_weights_file_may_be_of_the_architecture_or_of_the_whole_design(tmp_path, architecture, saved, design):
+    theirs = zoo.build(architecture, 3, design=Design(**saved), sources={"mine.py": OWN}).module
+    torch.save(state := (theirs.body if "mine" in architecture else theirs).state_dict(), file := tmp_path / "w.pth")
+    ours = zoo.build(architecture, 3, design=Design(**design), sources={"mine.py": OWN}, file=file)
+    first = next(value for value in state.values() if value.ndim == 4)
+    assert ours.origin and any(torch.equal(first, value) for value in ours.module.parameters())
+
+
 @pytest.fixture
 def folder(tmp_path):
     project = new_project(tmp_path / "p", write_classes(tmp_path / "source", 24), train__epochs=8)

@@ -124,6 +124,7 @@ def test_recipe_trains_quantizes_registers_and_predicts(name, discs, tmp_path, m
         one for one in read(project / f"build/models/{name}/engines/onnxruntime/trials.json") if "int8" in one["name"]
     ]
     assert any(trial["status"] in ("verified", "slower") for trial in int8), int8
+    TorchGraph.open(project / f"build/models/{name}/export/graph.onnx")  # At this size too.
     monkeypatch.chdir(project)
     pull("p", tmp_path / "bundle")
     (result,) = edgekiln.load(tmp_path / "bundle").predict([picture(COLOURS["red"], 9999)])

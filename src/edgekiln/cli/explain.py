@@ -21,7 +21,7 @@ def explain(
     unit: Annotated[list[int] | None, typer.Option(help="Its channel, from 0. Default: the eight liveliest.")] = None,
 ) -> None:
     """Draw what an engine looks at. Exits with 1 if a picture is unreadable, after drawing the rest."""
-    from edgekiln.errors import SettingsError, UnavailableError
+    from edgekiln.errors import SettingsError, UnavailableError, one_line
     from edgekiln.explain.pictures import Explainer
     from edgekiln.progress import note
     from edgekiln.runtime.listing import pictures_in
@@ -31,7 +31,7 @@ def explain(
     wanted = [require(dict.fromkeys(METHODS), "method", name) for name in names]
     if not paths and wanted != ["filters"]:
         raise SettingsError("name the pictures to explain. Only `--method filters` needs none.")
-    if not (wanted or find_spec("torch")):
+    if not (wanted or (find_spec("torch") and find_spec("onnx"))):
         note("note: without edgekiln's [train] extra, only occlusion maps are drawn.")
         wanted = ["occlusion"]
     if bundle.startswith("models:/"):
@@ -45,6 +45,6 @@ def explain(
                 print(f"{file}\t{shown}")
         except UnavailableError as error:
             if wanted:
-                raise UnavailableError(f"{name}: {error}. `--method occlusion` works for any engine.") from error
-            note(f"warning: no {name}: {error}.")
+                raise UnavailableError(f"{name}: {one_line(error)}. Name another --method.") from error
+            note(f"warning: no {name}: {one_line(error)}.")
     raise typer.Exit(int(bool(explainer.unreadable)))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from edgekiln.errors import SettingsError, UnavailableError
 from edgekiln.targets.in_torch import OPERATORS, TorchGraph
@@ -69,8 +70,15 @@ class Inside:
     """Any picture of the input's size."""
 
     @cached_property
+    def _warp(self) -> int:
+        """The place of a spatial transformer among the nodes, or 0."""
+        return max(
+            (at for at, node in enumerate(self.graph.model.graph.node) if node.op_type == "GridSample"), default=0
+        )
+
+    @cached_property
     def _convolutions(self) -> list[Any]:
-        if not (found := [node for node in self.graph.model.graph.node if node.op_type == "Conv"]):
+        if not (found := [node for node in self.graph.model.graph.node[self._warp :] if node.op_type == "Conv"]):
             raise UnavailableError("this network has no convolution to look into")
         return found
 
@@ -96,12 +104,29 @@ class Inside:
         (weight,) = self.graph.run(_batch(self.blank), [self._convolutions[0].input[1]])
         return weight.float().expand(-1, 3, -1, -1).movedim(1, -1).numpy()
 
+    def scores(self, pixels: np.ndarray) -> np.ndarray:
+        return self.graph.run(_batch(pixels), ["scores"])[0][0].numpy()
+
+    @cached_property
+    def _last_maps(self) -> list[str]:
+        """Those from which no further map is made: one for each member of an ensemble."""
+        before_a_map, last = set[str](), []
+        for node in reversed(self.graph.model.graph.node):
+            last += [name for name in node.output if name in self._maps and name not in before_a_map]
+            if any(name in self._maps or name in before_a_map for name in node.output):
+                before_a_map.update(node.input)
+        return last
+
     def grad_cam(self, pixels: np.ndarray, output: int) -> np.ndarray:
-        """On the last feature map, at its resolution."""
-        last = list(self._maps)[-1] if self.layers else ""
-        maps, logits = self.graph.run(_batch(pixels).requires_grad_(), [last, self.graph.logits])
-        (slopes,) = torch.autograd.grad(logits[0, output], maps)
-        return (slopes.mean((2, 3), keepdim=True) * maps).sum(1)[0].relu().detach().numpy()
+        """At the resolution of the last feature map."""
+        if self._warp or not self.layers:
+            raise UnavailableError("this network's maps lie over a warped picture")
+        logits, *maps = self.graph.run(_batch(pixels).requires_grad_(), [self.graph.logits, *self._last_maps])
+        slopes = torch.autograd.grad(logits[0, output], maps)
+        # By the sum, so that a member counts the same at any resolution.
+        cams = [(slope.sum((2, 3), True) * one).sum(1, True) for slope, one in zip(slopes, maps, strict=True)]
+        resized = [functional.interpolate(cam, cams[0].shape[2:], mode="bilinear") for cam in cams]
+        return torch.cat(resized).sum((0, 1)).relu().detach().numpy()
 
     def excitations(
         self, pictures: Iterable[np.ndarray], again: Callable[[int], np.ndarray], layer: int, units: Sequence[int] | int

@@ -17,8 +17,10 @@ from edgekiln.explain.occlusion import occlusion_map
 from edgekiln.files import whole_file
 from edgekiln.progress import note, track
 from edgekiln.runtime.backends import GRAPH_FILE
+from edgekiln.runtime.bundle import read_bundle
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.images import decode
+from edgekiln.runtime.results import result_type
 
 if TYPE_CHECKING:
     from edgekiln.explain.inside import Inside
@@ -38,9 +40,9 @@ class Explainer:
     units: Sequence[int] = ()
 
     def __post_init__(self) -> None:
-        self._engine = Engine.open(self.bundle)
+        self._manifest = read_bundle(self.bundle)
         self.unreadable: set[int] = set()
-        if self.label is not None and self.label not in (labels := self._engine.labels):
+        if self.label is not None and self.label not in (labels := self._manifest.labels):
             raise SettingsError(f'--label: this engine has no "{self.label}". {suggest(self.label, labels)}')
 
     def write(self, method: str) -> Written:
@@ -58,10 +60,11 @@ class Explainer:
         from edgekiln.explain.inside import Inside
         from edgekiln.targets.in_torch import TorchGraph
 
-        return Inside(TorchGraph.open(self.bundle / GRAPH_FILE), np.zeros((*self._engine.input_size, 3), np.uint8))
+        spec = self._manifest.input
+        return Inside(TorchGraph.open(self.bundle / GRAPH_FILE), np.zeros((spec.height, spec.width, 3), np.uint8))
 
     def _decoded(self, number: int) -> np.ndarray:
-        return decode(self.files[number], self._engine.manifest.input)
+        return decode(self.files[number], self._manifest.input)
 
     def _readable(self, title: str) -> Iterator[tuple[int, np.ndarray]]:
         for number in track(range(len(self.files)), title, len(self.files)):
@@ -80,15 +83,19 @@ class Explainer:
         return stems if distinct else [f"{number + 1}-{stem}" for number, stem in enumerate(stems)]
 
     def _maps(self, method: str) -> Written:
-        engine = self._engine
+        manifest = self._manifest
+        # Grad-CAM needs only the graph, so it also explains an engine that cannot run here.
+        engine = Engine.open(self.bundle) if method == "occlusion" else None
         for number, pixels in self._readable(method):
-            answer = engine.answer_for(pixels)
-            output = engine.labels.index(answer.label if self.label is None else self.label)
-            if method == "gradcam":
+            answer = (
+                engine.answer_for(pixels) if engine else result_type(manifest)(self._inside.scores(pixels), manifest)
+            )
+            output = manifest.labels.index(answer.label if self.label is None else self.label)
+            if engine is None:
                 heat = self._inside.grad_cam(pixels, output)
             else:
-                heat = occlusion_map(engine.run, pixels, output, exclusive=engine.manifest.thresholds is None)
-            shown = f"{engine.labels[output]} {answer.scores[output]:.3f}, in {self.files[number]}"
+                heat = occlusion_map(engine.run, pixels, output, exclusive=manifest.thresholds is None)
+            shown = f"{manifest.labels[output]} {answer.scores[output]:.3f}, in {self.files[number]}"
             yield self._saved(overlay(pixels, heat), f"{self._names[number]}.{method}.png"), shown
 
     def _projections(self) -> Written:

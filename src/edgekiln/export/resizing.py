@@ -13,6 +13,8 @@ from edgekiln.runtime.backends.onnxruntime import open_session
 def write_resized(graph: bytes, size: tuple[int, int], path: Path) -> bool:
     """False if the graph holds its size anywhere else than in its input, and in the rows that are centred."""
     model = onnx.load_model_from_string(graph)
+    if any(node.op_type == "GridSample" for node in model.graph.node):
+        return False  # It would run, and sample the picture back to its old size.
     _, rows, columns, _ = model.graph.input[0].type.tensor_type.shape.dim
     rows.dim_value, columns.dim_value = size
     del model.graph.value_info[:]

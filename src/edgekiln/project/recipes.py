@@ -18,6 +18,8 @@ def check_recipe(recipe: Recipe) -> None:
             raise SettingsError(f"{recipe.architecture} has no `{option}`, as {takers[0]} has. Remove it.")
     if recipe.adversarial and recipe.layers in ("head", "late"):
         raise SettingsError("adversarial training changes all layers. Remove `layers`, or `adversarial`.")
+    if recipe.prune and recipe.ensemble:
+        raise SettingsError("an ensemble's channels cannot be pruned. Remove `prune`, or a member.")
     if recipe.shallow and recipe.weights != SCRATCH:
         raise SettingsError(f"`shallow` takes the place of starting weights. Set weights to {SCRATCH}.")
     for name, family in families.items():

@@ -84,6 +84,7 @@ def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: Regi
         Standing(
             version=one.version,
             model=entrants[one.version].version.entity.tags["model"],
+            engine=one.engine,
             accuracy=one.accuracy,
             latency=one.latency,
             outcome=outcome(one, winner, release),
@@ -172,7 +173,10 @@ def _on_device(entrant: _Entrant, sitting: int | None, release: Release) -> Cont
         (engine.manifest.target, engine.manifest.precision): accuracy for engine, accuracy in entrant.engines
     }
     accuracy = here.get((fastest.target, fastest.precision), entrant.fp32_accuracy - max(0, fastest.drop or 0))
-    return Contender(version.number, accuracy, entrant.fp32_accuracy, fastest.latency, version.number == sitting)
+    engine = fastest.target, fastest.precision
+    return Contender(
+        version.number, accuracy, entrant.fp32_accuracy, fastest.latency, version.number == sitting, engine
+    )
 
 
 def _unmeasured(
@@ -200,7 +204,7 @@ def _timed(entrants: list[_Entrant], sitting: int | None, threads: int) -> list[
     field = [(entrant, engine, accuracy) for entrant in entrants for engine, accuracy in entrant.engines]
     latencies = time_engines([engine for _, engine, _ in field], threads)
     fastest: dict[int, Contender] = {}
-    for (entrant, _, accuracy), latency in sorted(zip(field, latencies, strict=True), key=lambda pair: pair[1].ms):
-        number = entrant.version.number
-        fastest.setdefault(number, Contender(number, accuracy, entrant.fp32_accuracy, latency, number == sitting))
+    for (entrant, engine, accuracy), latency in sorted(zip(field, latencies, strict=True), key=lambda pair: pair[1].ms):
+        number, kind = entrant.version.number, (engine.manifest.target, engine.manifest.precision)
+        fastest.setdefault(number, Contender(number, accuracy, entrant.fp32_accuracy, latency, number == sitting, kind))
     return list(fastest.values())

@@ -26,8 +26,15 @@ def inherit(network: Network, recipe: Recipe, labels: list[str], scratch: Path) 
         )
     if changed := [key for key, value in training.design if getattr(recipe, key) != value]:
         raise RegistryError(f"weights: {version} was built with another `{changed[0]}`. Name a version of this recipe.")
-    load_inherited(network, folder / WEIGHTS, read_description(graph).labels, labels)
-    network.origin, network.licence = f"models:/{version}", training.weights_licence
-    for member in network.members:
-        member.network.origin = network.origin
+    theirs = read_description(graph).labels
+    if (
+        len(theirs) != len(labels)
+        and not next(network.module.get_submodule(network.classifier).parameters()).requires_grad
+    ):
+        raise RegistryError(
+            f"weights: {version} has {len(theirs)} labels built into its layers, and the data has {len(labels)}. "
+            "Set weights to scratch."
+        )
+    load_inherited(network, folder / WEIGHTS, theirs, labels)
+    network.start_from(f"models:/{version}", training.weights_licence)
     return network

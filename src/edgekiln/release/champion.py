@@ -19,6 +19,8 @@ class Contender:
     fp32_accuracy: float
     latency: Latency
     sitting: bool = False
+    engine: tuple[str, str] = ("", "")
+    """Its target and precision."""
 
 
 def choose(contenders: list[Contender], release: Release) -> Contender | None:

@@ -19,12 +19,11 @@ from edgekiln.release.sampling import at_most
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.manifest import InputSpec, Score
 from edgekiln.settings.schema import Evaluation
-from edgekiln.tasks import task_for
+from edgekiln.tasks import MIRROR_DROP, task_for
 
 MOST_IMAGES = 2000
 CROP_ZOOM, DENSE_ZOOM, SCALES = 256 / 224, 288 / 224, (1.0, 256 / 224, 288 / 224)
 BLUR_SHARE, NOISE_LEVELS, JPEG_QUALITY = 0.01, 20, 15
-MIRROR_DROP = 0.03
 PGD_STEPS, ATTACK_BATCH = 10, 16
 
 

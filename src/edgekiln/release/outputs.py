@@ -98,6 +98,8 @@ class Standing(Record):
 
     version: int
     model: str
+    engine: tuple[str, str]
+    """Its target and precision."""
     accuracy: float
     latency: Latency
     outcome: str
@@ -114,6 +116,7 @@ class Receipt(Record):
     standings: list[Standing]
     former_champion: int | None
     latency_budget_ms: float | None
+    device: str | None
     commit: str | None
     run: str
 

@@ -79,17 +79,27 @@ class Summary:
     def ships(self) -> bool:
         return CHAMPION in self.featured.aliases
 
+    @property
+    def engine(self) -> Manifest | None:
+        """The featured model's best: here, or on release.device and with its latency there."""
+        standing = next((one for one in self.receipt.standings if one.version == self.featured.version), None)
+        for engine in self.featured.engines:
+            if self.receipt.device and standing and standing.engine == (engine.target, engine.precision):
+                return engine.model_copy(update={"latency": standing.latency})
+        return self.featured.fastest
+
     def advice(self) -> str:
         model, champion = self.featured, self.receipt.aliases.get(CHAMPION)
         if self.ships:
-            engine = f" in {model.fastest.target} {model.fastest.precision}" if model.fastest else ""
+            engine = f" in {self.engine.target} {self.engine.precision}" if self.engine else ""
             return f"Ship version {champion}: {model.training.model}{engine}"
         return f"Keep shipping version {champion}" if champion else "Nothing is champion yet"
 
     def command(self) -> str:
-        name = self.receipt.name
-        address = name if CHAMPION in self.receipt.aliases else f"{name}/{self.featured.version}"
-        return shlex.join(["edgekiln", "pull", address, "-o", "bundle"])
+        """Pulls the featured model."""
+        aliases = self.featured.aliases
+        suffix = "" if self.ships else f"@{CHALLENGER}" if CHALLENGER in aliases else f"/{self.featured.version}"
+        return shlex.join(["edgekiln", "pull", self.receipt.name + suffix, "-o", "bundle"])
 
     def change(self) -> str:
         """From the last champion."""

@@ -53,6 +53,7 @@ def register(plan: RegisterPlan, project: Path, dataset: Path, prepared: Path, m
             standings=standings,
             former_champion=former,
             latency_budget_ms=plan.release.latency_budget_ms,
+            device=plan.release.device,
             commit=lineage["git_commit"],
             run=pipeline.info.run_id,
         )

@@ -38,6 +38,7 @@ def slim(
         except TrainingError as error:
             faster, outcome = False, str(error)
         else:
+            smaller.auxiliaries = []  # They no longer fit their layers.
             timed = partial(_is_faster, network, smaller, job, plan.timing)
             faster, outcome = notes.remember("pruning", lambda: job.team.agree(timed))
         note(outcome)

@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor
 from torch.nn import functional
 
-from edgekiln.errors import UnavailableError
+from edgekiln.errors import UnavailableError, one_line
 
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16)
 
@@ -36,8 +36,10 @@ def _gemm(a: Tensor, b: Tensor, c: Tensor | float = 0, **given: Any) -> Tensor:
 
 
 def _window(given: Mapping[str, Any]) -> dict[str, Any]:
+    if (pads := given.get("pads", [0] * 4))[:2] != pads[2:]:
+        raise ValueError("its padding is uneven")
     window = {"kernel_size": given["kernel_shape"], "stride": given.get("strides", 1)}
-    return window | {"padding": given.get("pads", [0] * 4)[:2], "ceil_mode": bool(given.get("ceil_mode"))}
+    return window | {"padding": pads[:2], "ceil_mode": bool(given.get("ceil_mode"))}
 
 
 def _reshape(x: Tensor, shape: Tensor, allowzero: int = 0) -> Tensor:
@@ -193,7 +195,14 @@ class TorchGraph:
                 outputs: Any = inputs[0]
             else:
                 attributes = {one.name: helper.get_attribute_value(one) for one in node.attribute}
-                outputs = operators[node.op_type](*inputs, **attributes)
+                try:
+                    if attributes.get("auto_pad", b"").startswith(b"SAME"):
+                        raise ValueError("its padding is not stated")
+                    outputs = operators[node.op_type](*inputs, **attributes)
+                except (ValueError, TypeError, IndexError, RuntimeError) as error:
+                    raise UnavailableError(
+                        f"edgekiln has no gradient for a {node.op_type}: {one_line(error)}"
+                    ) from error
             if node.op_type == "QuantizeLinear":
                 rounded.add(node.output[0])
             values.update(zip(node.output, outputs if isinstance(outputs, tuple) else [outputs], strict=True))

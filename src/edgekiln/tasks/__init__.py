@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from edgekiln.runtime.manifest import Score
 
 TASKS = {"classify": "edgekiln.tasks.classify:Classify", "multilabel": "edgekiln.tasks.multilabel:Multilabel"}
+MIRROR_DROP = 0.03
+"""If mirrored validation images score this much less, a mirror changes the label."""
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
+from edgekiln.tasks import MIRROR_DROP
 from edgekiln.training.checkpoint import Curves
 from edgekiln.training.feeds import EXAMPLES, Cached, Feed, Fronted, Images, View
 from edgekiln.training.frozen import Halves, split
@@ -42,7 +44,6 @@ MOST_CACHED_IMAGES = 50_000
 MOST_VIEWS, MOST_CACHED_EPOCHS = 4, 20
 FEW_IMAGES = 10
 """For each label. With fewer, tuning learns them by heart, and the classifier alone does better."""
-MIRROR_DROP = 0.03
 GOOD_ENOUGH = 0.92
 HEAD_SHRINK = 0.2
 SMALLEST_SIDE = 96
@@ -83,10 +84,10 @@ class Course:
             self.trainer.run(self.scheduler.phase(RETRAIN, student, self.images), student, self.images, lambda _: view)
         self._calibrate()
 
-    def judge(self, curves: Curves, flip: bool | None) -> None:
-        """An ensemble whose members have trained, with these curves."""
+    def judge(self, curves: Curves, decisions: dict[str, Any]) -> None:
+        """An ensemble whose members have trained, with these curves and, the last of them, these decisions."""
         if ENSEMBLE not in self._state.finished:
-            self._state.curves, self._state.decisions["flip"] = curves, bool(flip)
+            self._state.curves, self._state.decisions = curves, dict(decisions)
             self.trainer.record(eager(self.network.module, self._precision), self.images, curves[-1]["train_loss"])
             self.trainer.finish(ENSEMBLE)
         self._calibrate()
@@ -219,7 +220,7 @@ class Course:
         if not self._state.phase:
             # A head that already fits the training images would leave the layers below nothing to learn.
             for parameter in self.classifier.parameters():
-                parameter.detach().mul_(HEAD_SHRINK)
+                parameter.detach().mul_(HEAD_SHRINK if parameter.requires_grad else 1)
 
         def view_of(epoch: int) -> View:
             # A view is made when it is first needed: every other epoch.

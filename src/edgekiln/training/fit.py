@@ -122,9 +122,9 @@ class Job:
                 path = _beside(checkpoint, f"member{number}")
                 course = self._for(member).fit(member, own, path, lambda rows: report(continued(rows)), started)
                 curves = continued(course.trainer.state.curves)
-                flip = course.trainer.state.decisions.get("flip")
+                decisions = course.trainer.state.decisions
         course = self.course(ensemble, recipe, checkpoint, report, started)
-        course.judge(curves, flip)
+        course.judge(curves, decisions)
         return course
 
     def course(

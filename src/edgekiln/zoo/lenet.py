@@ -21,14 +21,14 @@ class PartlyConnected(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         pairs = [(output, read) for output, reads in enumerate(C3_READS) for read in reads]
-        places = [[pairs.index((o, i)) + 1 if (o, i) in pairs else 0 for i in range(6)] for o in range(len(C3_READS))]
-        self.places = nn.Buffer(torch.tensor(places), persistent=False)
+        self.places = [pairs.index((o, i)) + 1 if (o, i) in pairs else 0 for o in range(16) for i in range(6)]
         self.kernels = nn.Parameter(0.1 * torch.randn(len(pairs), 5, 5))
-        self.bias = nn.Parameter(torch.zeros(len(C3_READS)))
+        self.bias = nn.Parameter(torch.zeros(16))
 
     def forward(self, maps: Tensor) -> Tensor:
-        kernels = torch.cat([torch.zeros_like(self.kernels[:1]), self.kernels]).index_select(0, self.places.flatten())
-        return functional.conv2d(maps, kernels.view(*self.places.shape, 5, 5), self.bias)
+        kernels = torch.cat([torch.zeros_like(self.kernels[:1]), self.kernels])
+        kernels = kernels.index_select(0, torch.tensor(self.places, device=kernels.device))
+        return functional.conv2d(maps, kernels.view(16, 6, 5, 5), self.bias)
 
 
 class Rbf(nn.Module):

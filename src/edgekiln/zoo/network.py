@@ -45,7 +45,7 @@ class Network:
     module: nn.Module
     """Normalised float images (batch, 3, height, width) to logits."""
     classifier: str
-    """The name of the last layer, a Linear or a 1x1 Conv2d, with one output per label."""
+    """The name of the last layer, a Linear or a 1x1 Conv2d, with one output per label. A family may leave it empty."""
     side: int = 224
     """The input size that it was designed for."""
     fixed_size: bool = False
@@ -59,6 +59,10 @@ class Network:
     """What it trains on, in place of the task's cross-entropy."""
     auxiliaries: list[Auxiliary] = field(default_factory=list)
     members: list[Member] = field(default_factory=list)
+
+    def start_from(self, origin: str, licence: str | None = None) -> None:
+        for network in self, *(member.network for member in self.members):
+            network.origin, network.licence = origin, licence
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """Float pixels from 0 to 255, (batch, 3, height, width), as `module` takes them."""

@@ -1,7 +1,6 @@
 """A user's own module. Its code travels in the plan, so every stage builds the network that was trained."""
 
 import sys
-from collections import OrderedDict
 from types import ModuleType
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor, nn
 
 from edgekiln.errors import SettingsError, one_line
 from edgekiln.zoo import Order
-from edgekiln.zoo.network import Network, readout
+from edgekiln.zoo.network import Network
 
 SIDE, SMALL_SIDE = 224, 96
 
@@ -31,7 +30,7 @@ def _constructed(order: Order) -> nn.Module:
 
 
 @torch.no_grad()
-def _last_layer(module: nn.Module, size: tuple[int, int], labels: int) -> str | None:
+def _last_layer(module: nn.Module, size: tuple[int, int], labels: int) -> str:
     """The Linear whose output the network returns, if there is one."""
     outputs: dict[str, Tensor] = {}
     hooks = [
@@ -46,7 +45,7 @@ def _last_layer(module: nn.Module, size: tuple[int, int], labels: int) -> str | 
             hook.remove()
     if getattr(logits, "shape", None) != (2, labels):
         raise ValueError(f"it returns {getattr(logits, 'shape', type(logits).__name__)}, not (batch, {labels}) logits")
-    return next((name for name, output in outputs.items() if output is logits), None)
+    return next((name for name, output in outputs.items() if output is logits), "")
 
 
 def build(order: Order) -> Network:
@@ -62,6 +61,4 @@ def build(order: Order) -> Network:
         _last_layer(module, (SMALL_SIDE, SMALL_SIDE), order.labels)
     except Exception:
         fixed = True
-    if not classifier:
-        module, classifier = nn.Sequential(OrderedDict(own=module, readout=readout(order.labels))), "readout"
     return Network(module=module, classifier=classifier, side=size[0], fixed_size=fixed)

@@ -11,12 +11,16 @@ from edgekiln.zoo.weights import load_torchvision
 
 
 class Bypassed(nn.Module):
+    """Its layers keep their names, so that SqueezeNet's weights load."""
+
     def __init__(self, fire: Fire, bypass: nn.Module) -> None:
         super().__init__()
-        self.fire, self.bypass = fire, bypass
+        for name, layer in fire.named_children():
+            self.add_module(name, layer)
+        self.bypass = bypass
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.fire(maps) + self.bypass(maps)
+        return Fire.forward(self, maps) + self.bypass(maps)
 
 
 def _bypassed(fire: Fire, kind: str) -> nn.Module:

@@ -41,7 +41,8 @@ def load_starting_weights(network: Network, path: Path) -> Network:
             f"{path}: not a file of plain weights. Save the network's state dict as .safetensors or .pth."
         ) from error
     _load_body(network, {key.removeprefix("module."): value for key, value in state.items()}, str(path))
-    return replace(network, origin=f"{path.name} (sha256 {file_hash(path)})")
+    network.start_from(f"{path.name} (sha256 {file_hash(path)})")
+    return network
 
 
 def _load_body(network: Network, state: Mapping[str, Tensor], where: str) -> None:
@@ -76,6 +77,8 @@ def _narrow(network: Network, state: Mapping[str, Tensor]) -> None:
         stored, own = state.get(f"{name}.weight"), getattr(layer, "weight", None)
         if stored is None or own is None or stored.shape == own.shape:
             continue
+        if name != network.classifier:
+            network.auxiliaries = []  # They no longer fit their layers.
         shape = (len(own), *stored.shape[1:]) if name == network.classifier else stored.shape
         for tensor in (*layer.parameters(recurse=False), *layer.buffers(recurse=False)):
             if tensor.ndim:
