@@ -1,6 +1,6 @@
 name: flowers_study
 data:
-  source: https://storage.googleapis.com/download.tensorflow.org/example_images/flower_photos.tgz  # or a folder
+  source: https://storage.googleapis.com/download.tensorflow.org/example_images/flower_photos.tgz#sha256=4c54ace7911aaffe13a365c34f650e71dd5bf1be0a58b464e5a7183e3e595d9c  # or a folder
 teacher: dinov2_small
 targets: [openvino]
 
