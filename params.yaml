@@ -1,5 +1,5 @@
 name: digits                # the model's name in the registry
-task: classify              # or multilabel, which a table with several labels in a row chooses by itself
+task: classify              # or multilabel, detect, caption or generate; `edgekiln models --task` lists their recipes
 
 data:
   source: sample:digits     # class folders, a zip or tar file, a table of files and labels, a URL, or s3://

@@ -164,6 +164,12 @@ def python(code, *arguments, **options):
     return run(sys.executable, "-c", code, *arguments, **options)
 
 
+def without(modules, *arguments, **options):
+    """`edgekiln`, as if these were not installed."""
+    code = f"import sys; sys.modules.update(dict.fromkeys({modules})); from edgekiln.cli.main import main; main()"
+    return python(code, *arguments, **options)
+
+
 def listed(source, scratch, **labelling):
     """What a source holds, before any image is opened."""
     from edgekiln.data.sources import Request, source_for
@@ -183,14 +189,15 @@ def audited(source, task="classify", **settings):
 def prepared(source, work, task="classify", **settings):
     """`ingest` and `prepare`, without a project."""
     from edgekiln.data.dataset import Dataset
+    from edgekiln.data.marks import labelling_for
     from edgekiln.settings.plans import IngestPlan, PreparePlan
-    from edgekiln.settings.schema import Data, Labelling, Preparation
+    from edgekiln.settings.schema import Data, Preparation
     from edgekiln.stages.ingest import ingest
     from edgekiln.stages.prepare import prepare
 
     data, code = Data(source=str(source), **settings), {"code": "", "libraries": {}}
     dataset, cache, out = work / "dataset", work / "cache", work / "prepared"
-    ingest(IngestPlan(**code, source=data.source, labelling=data.part(Labelling), fingerprint=""), cache, dataset)
+    ingest(IngestPlan(**code, source=data.source, labelling=labelling_for(data, task), fingerprint=""), cache, dataset)
     prepare(PreparePlan(**code, task=task, preparation=data.part(Preparation)), dataset, cache, out)
     return Dataset.open(dataset, out)
 

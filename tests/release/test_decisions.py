@@ -38,7 +38,9 @@ def case():
 
 def manifest_for(case, min_recall):
     data, scores = case
-    fields = fit_decisions(scores["val"], data, SimpleNamespace(min_recall=min_recall, max_unknown=0.05))
+    fields = fit_decisions(
+        scores["val"], data, SimpleNamespace(min_recall=min_recall, max_unknown=0.05), task_for(data.prepared)
+    )
     return Manifest.model_construct(task="classify", labels=LABELS, **fields)
 
 

@@ -10,6 +10,7 @@ from edgekiln.release.phone import PHONE_FILES, decode_as_phone, measure_as_phon
 from edgekiln.release.scoring import measure
 from edgekiln.runtime.images import decode
 from edgekiln.runtime.manifest import Description, InputSpec
+from edgekiln.tasks import task_for
 
 
 def mean_colour(pixels):
@@ -77,6 +78,6 @@ def test_engine_that_aliasing_fools_scores_lower_as_a_phone(tmp_path):
         grainy = 3 < pixels.std() < 15
         return np.float32([[not grainy, grainy]])
 
-    assert measure(by_contrast, spec, dataset, "train").score.value == 1
+    assert measure(by_contrast, spec, dataset, "train", task_for(dataset.prepared)).score.value == 1
     outcome = measure_as_phone(by_contrast, spec, dataset, "train")
     assert (outcome.by_label["flat"][0], outcome.by_label["grainy"][0]) == (1, 0)

@@ -4,8 +4,8 @@ from edgekiln.release.champion import Contender, choose
 from edgekiln.release.gate import objection, too_few_labels
 from edgekiln.runtime.manifest import Latency, Score
 from edgekiln.settings.schema import Release
-from edgekiln.tasks import Outcome
 from edgekiln.tasks.classify import wilson
+from edgekiln.tasks.judge import Outcome
 
 
 def outcome(right, **by_label):

@@ -23,7 +23,7 @@ def graph(project):
 def contest(project, graph, tmp_path):
     data, description = Dataset.open(project / "build/dataset", project / "build/prepared"), read_description(graph)
     plan = OptimizePlan(code="", libraries={}, target="onnxruntime", max_accuracy_drop=0.01, threads=1)
-    return Contest(plan, "m", description, data, np.load(graph.parent / "evaluate/val_scores.npy"), tmp_path)
+    return Contest(plan, "m", description, data, np.load(graph.parent / "evaluate/val_scores.npy"), tmp_path, graph)
 
 
 def test_ladder_is_climbed_past_wrong_and_broken_rungs_and_no_further(contest, graph, tmp_path):

@@ -76,7 +76,7 @@ def listed(tmp_path_factory):
 
 
 def test_every_architecture_has_a_recipe_that_is_listed(listed):
-    assert listed.keys() == PUBLISHED.keys() >= {name for name in zoo.ARCHITECTURES if ":" not in name}
+    assert listed.keys() == PUBLISHED.keys() >= {name for name in zoo.ARCHITECTURES if ":" not in name} - {"dcgan"}
     assert [listed[name]["input_size"] for name in ("lenet5", "vgg16", "xception")] == [
         [32, 32],
         [224, 224],

@@ -41,25 +41,26 @@ def pull(
 
 def predict(
     bundle: Annotated[str, typer.Argument(help="A bundle's folder, or models:/NAME@ALIAS.")],
-    paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_FOLDER...")],
+    paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_FOLDER...", help="For a generator: [LABEL:]SEED.")],
     as_json: AsJson = False,
     threads: Annotated[int | None, typer.Option(help="Default: every core.")] = None,
+    draw: Annotated[Path | None, typer.Option(metavar="DIR", help="Save pictures with boxes, or drawn ones.")] = None,
 ) -> None:
-    """Label pictures. Exits with 1 if any is unreadable, after labelling the rest."""
+    """Answer for pictures. Exits with 1 if any is unreadable, after answering the rest."""
     from edgekiln.errors import ImageError
-    from edgekiln.runtime.listing import pictures_in
+    from edgekiln.runtime.sketchbook import Sketchbook
 
-    engine, files = edgekiln.load(bundle, threads), pictures_in(paths)
-    failed = False
+    engine = edgekiln.load(bundle, threads)
+    files, folder, failed = engine.requests(paths), draw or engine.drawn_to, False
+    book = Sketchbook(Path(folder), engine.manifest) if folder else None
     for file, result in zip(files, engine.stream(files), strict=True):
-        failed |= isinstance(result, ImageError)
-        if as_json:
-            fields = {"error": str(result)} if isinstance(result, ImageError) else result.fields()
-            print(json.dumps({"file": file, **fields}))
-        elif isinstance(result, ImageError):
-            print(f"error: {result}", file=sys.stderr)
+        if isinstance(result, ImageError):
+            failed = True
+            line = json.dumps({"file": file, "error": str(result)}) if as_json else f"error: {result}"
+            print(line, file=sys.stdout if as_json else sys.stderr)
         else:
-            print(f"{file}\t{result}")
+            fields = {"file": file, **result.fields(), **(book.save(result, file) if book else {})}
+            print(json.dumps(fields) if as_json else f"{fields['file']}\t{result}")
     raise typer.Exit(int(failed))
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from edgekiln.cli import device, explain, pipeline
+from edgekiln.cli import device, explain, pipeline, search
 from edgekiln.errors import EdgekilnError, one_line
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     pipeline.submit,
     device.pull,
     device.predict,
+    search.search,
     device.bench,
     explain.explain,
     pipeline.promote,

@@ -15,8 +15,10 @@ def _names(text: str | None) -> list[str] | None:
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The model is registered under this folder's name.")],
-    data: Annotated[str | None, typer.Option(metavar="SOURCE", help="Labelled images. Default: sample digits.")] = None,
-    task: Annotated[str | None, typer.Option(metavar="T", help="Default: classify.")] = None,
+    data: Annotated[str | None, typer.Option(metavar="SOURCE", help="Labelled images. Default: a sample.")] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="T", help="classify, multilabel, detect, caption or generate.")
+    ] = None,
     models: Annotated[str | None, typer.Option(metavar="A,B", help="Recipes, or timm:NAME.")] = None,
     targets: Annotated[str | None, typer.Option(metavar="X,Y", help="The runtimes to build engines for.")] = None,
     latency_budget: Annotated[
@@ -30,12 +32,15 @@ def init(
     print(f"Made {folder}. Its settings are in params.yaml. Next:\n  cd {shlex.quote(str(folder))}\n  dvc repro")
 
 
-def models(as_json: Annotated[bool, typer.Option("--json", help="As one JSON list.")] = False) -> None:
+def models(
+    as_json: Annotated[bool, typer.Option("--json", help="As one JSON list.")] = False,
+    task: Annotated[str | None, typer.Option(metavar="T", help="Default: this project's, or classify.")] = None,
+) -> None:
     """List the recipes, with their size at the paper's input and number of classes."""
     from edgekiln.progress import print_table
     from edgekiln.project.listing import list_models
 
-    listed = list_models()
+    listed = list_models(task)
     if as_json:
         print(json.dumps(listed))
         return

@@ -12,6 +12,7 @@ from edgekiln.data.pushed import fetch
 from edgekiln.progress import track
 from edgekiln.runtime.images import decode
 from edgekiln.runtime.manifest import InputSpec, Record
+from edgekiln.runtime.noise import noise_for
 from edgekiln.runtime.parallel import map_ahead
 
 SPLITS_FILE = "splits.json"
@@ -30,8 +31,8 @@ class Prepared(Record):
     splits: dict[str, list[Sample]]
     unlabelled: list[Sample]
 
-    def input(self, size: tuple[int, int]) -> InputSpec:
-        return self.native.model_copy(update={"height": size[0], "width": size[1]})
+    def input(self, size: tuple[int, int], noise: int = 0) -> InputSpec:
+        return self.native.model_copy(update={"height": size[0], "width": size[1], "noise": noise})
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,15 @@ class Dataset:
         return (self.folder / sample.file for sample in samples)
 
     def decoded(self, samples: Sequence[Sample], spec: InputSpec) -> Iterator[np.ndarray]:
-        """The original files through the decoder that `predict` uses."""
+        """The original files through the decoder that `predict` uses. A generator gets a seed for each instead."""
+        if spec.noise:
+            numbers = {(label,): number for number, label in enumerate(self.labels)}
+            return (noise_for(s.hash + s.name, numbers.get(s.labels[:1], 0), spec) for s in samples)
         return map_ahead(lambda file: decode(file, spec), self.files(samples))
 
     def pixels(self, samples: Sequence[Sample], spec: InputSpec, only: np.ndarray | None = None) -> np.ndarray:
         """`decoded` as one array, for reading many times. With `only`, the other rows stay unset and take no room."""
-        array = scratch_array((len(samples), spec.height, spec.width, 3), np.uint8)
+        array = scratch_array((len(samples), *spec.shape), np.uint8)
         rows = range(len(samples)) if only is None else only
         decoded = self.decoded([samples[row] for row in rows], spec)
         for row, pixels in zip(rows, track(decoded, "decoding", len(rows)), strict=True):

@@ -29,7 +29,7 @@ def hash_entries(listing: Listing, known: MutableMapping[str, str]) -> tuple[dic
     known.clear()
     known.update((key, result) for key, result in results if isinstance(result, str))
     samples = {
-        Sample(result, entry.name, entry.labels, entry.split, entry.group, entry.time): entry.path
+        entry.sample(result): entry.path
         for entry, (_, result) in zip(listing.entries, results, strict=True)
         if isinstance(result, str)
     }

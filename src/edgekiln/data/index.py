@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edgekiln.data.problems import Problem
 from edgekiln.files import value_hash
@@ -17,6 +18,16 @@ ORIGIN = "dataset.edgekiln"
 """Marks the folder as a data set, and holds a hash of how it was asked for."""
 
 
+class Box(NamedTuple):
+    label: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    ignored: bool = False
+    """COCO's crowd, or VOC's difficult: finding it is neither right nor wrong."""
+
+
 @dataclass(frozen=True, slots=True)
 class Sample:
     hash: str
@@ -27,6 +38,10 @@ class Sample:
     """The user's own choice."""
     group: str | None = None
     time: str | None = None
+    boxes: tuple[Box, ...] = ()
+    frame: tuple[float, float] | None = None
+    """The width and height that the boxes are measured in. After `prepare`, the upright picture's."""
+    captions: tuple[str, ...] = ()
 
     @property
     def file(self) -> str:
@@ -42,6 +57,14 @@ class Index(Record):
     samples: list[Sample]
     problems: list[Problem]
     """What reading the source found."""
+
+
+def data_hash(samples: list[Sample]) -> str:
+    """Fields that a task does not use stay out, so that its data keeps its hash."""
+    always, others = Sample.__slots__[:6], Sample.__slots__[6:]
+    return value_hash(
+        [{key: getattr(s, key) for key in (*always, *(key for key in others if getattr(s, key)))} for s in samples]
+    )
 
 
 def origin_of(source: str, labelling: Labelling) -> str:

@@ -20,9 +20,20 @@ Kind = Literal[
     "missing_class",
     "imbalance",
     "few_images",
+    "wrong_label",
+    "no_area",
+    "out_of_bounds",
+    "swapped_corners",
+    "no_objects",
+    "crowded",
+    "rotated",
+    "resized",
+    "wrong_size",
+    "long_caption",
+    "unused_file",
 ]
 
-FATAL = ("missing_file", "one_class", "similar_labels")
+FATAL = ("missing_file", "one_class", "similar_labels", "wrong_label")
 """`audit` lists these; the pipeline stops at them."""
 
 

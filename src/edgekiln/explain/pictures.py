@@ -20,7 +20,7 @@ from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.bundle import read_bundle
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.images import decode
-from edgekiln.runtime.results import result_type
+from edgekiln.runtime.results import Classification, result_type
 
 if TYPE_CHECKING:
     from edgekiln.explain.inside import Inside
@@ -41,6 +41,8 @@ class Explainer:
 
     def __post_init__(self) -> None:
         self._manifest = read_bundle(self.bundle)
+        if not issubclass(result_type(self._manifest), Classification):
+            raise SettingsError(f"{self.bundle}: `explain` is for classifiers, not `{self._manifest.task}`.")
         self.unreadable: set[int] = set()
         if self.label is not None and self.label not in (labels := self._manifest.labels):
             raise SettingsError(f'--label: this engine has no "{self.label}". {suggest(self.label, labels)}')

@@ -1,6 +1,7 @@
 """One self-contained ONNX file: pixels in, scores out."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -17,9 +18,10 @@ from edgekiln.errors import ExportError, one_line
 from edgekiln.export.parity import check_parity
 from edgekiln.export.rewrites import rewrite
 from edgekiln.export.shufflenet import fold_shuffles
+from edgekiln.export.translations import TRANSLATIONS
 from edgekiln.files import whole_file
 from edgekiln.quiet import quiet
-from edgekiln.zoo.network import Network
+from edgekiln.zoo.network import Network, Planes
 
 # TensorRT 10.3 and ONNX Runtime 1.23 read these.
 OPSET = 18
@@ -40,30 +42,32 @@ class Scorer(nn.Module):
     def __init__(self, network: Network, activation: str) -> None:
         super().__init__()
         self.net = _folded(network.module)
-        self.mean = nn.Buffer(255 * torch.tensor(network.mean).view(1, 3, 1, 1))
-        self.scale = nn.Buffer(1 / (255 * torch.tensor(network.std).view(1, 3, 1, 1)))
+        self.planes = Planes(network)
         self.activation = {"softmax": nn.Softmax(1), "sigmoid": nn.Sigmoid()}[activation]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        # The cast comes first: TensorRT allows nothing else on uint8.
-        # Traced with channels-last strides, global pooling would export as index arithmetic.
-        images = pixels.float().permute(0, 3, 1, 2).contiguous()
-        return self.activation(self.net((images - self.mean) * self.scale))
+        return self.activation(self.net(self.planes(pixels)))
 
 
-def _trace(scorer: nn.Module, input_size: tuple[int, int]) -> ir.Model:
-    # An example batch of one would be taken for a constant.
-    example = torch.zeros(2, *input_size, 3, dtype=torch.uint8)
-    with quiet(), torch.no_grad():
-        program = torch.onnx.export(
-            scorer.eval(),
-            (example,),
-            input_names=["pixels"],
-            output_names=["scores"],
-            dynamic_shapes=({0: "batch"},),
-            opset_version=OPSET,
-            verbose=False,
-        )
+def trace(module: nn.Module, example: Tensor, outputs: Sequence[str] = ("scores",)) -> ir.Model:
+    """An example batch of one would be taken for a constant."""
+    try:
+        with quiet(), torch.no_grad():
+            program = torch.onnx.export(
+                module.eval(),
+                (example,),
+                input_names=["pixels"],
+                output_names=outputs,
+                dynamic_shapes=({0: "batch"},),
+                opset_version=OPSET,
+                custom_translation_table=TRANSLATIONS,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise ExportError(
+            f"PyTorch cannot export {type(getattr(module, 'net', module)).__name__}: "
+            f"{one_line(error.__cause__ or error)}. Choose another model, or change the layer that it names."
+        ) from error
     assert program is not None
     return program.model
 
@@ -78,13 +82,7 @@ def export_graph(
 ) -> float:
     """Write `network` to `path` if the file agrees with it on `check_pixels`; returns the largest difference."""
     network = replace(network, module=copy.deepcopy(network.module).cpu().float().eval())
-    try:
-        model = _trace(Scorer(copy.deepcopy(network), activation), input_size)
-    except torch.onnx.OnnxExporterError as error:
-        raise ExportError(
-            f"PyTorch cannot export {type(network.module).__name__}: {one_line(error.__cause__ or error)}. "
-            "Choose another model, or change the layer that it names."
-        ) from error
+    model = trace(Scorer(copy.deepcopy(network), activation), torch.zeros(2, *input_size, 3, dtype=torch.uint8))
     rewrite(model)
     with whole_file(path) as scratch:
         write_graph(model, metadata, scratch)

@@ -106,6 +106,6 @@ def _check_committed(params: Params) -> None:
 def _fingerprint(params: Params) -> str | None:
     """None without the source, as in a clone."""
     try:
-        return fingerprint_of(params.data)
+        return fingerprint_of(params.data, params.task)
     except MissingSourceError:
         return None

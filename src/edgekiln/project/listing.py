@@ -11,18 +11,22 @@ from edgekiln.project.fingerprints import code_hash, versions
 from edgekiln.project.load import PARAMS, RECIPES
 from edgekiln.project.recipes import own_sources
 from edgekiln.project.scaffold import template
+from edgekiln.project.systems import suits
 from edgekiln.settings.reader import read_settings
-from edgekiln.settings.schema import FOREIGN, Recipe
+from edgekiln.settings.schema import FOREIGN, Params, Recipe
+from edgekiln.tables import require
+from edgekiln.tasks import TASKS
 
 
-def list_models() -> list[dict[str, Any]]:
-    """Without the recipes that name a finished graph, or leave the architecture open."""
+def list_models(task: str | None = None) -> list[dict[str, Any]]:
+    """Of one task. Without the recipes that name a finished graph, or leave the architecture open."""
     folder = Path(RECIPES) if Path(PARAMS).exists() and Path(RECIPES).is_dir() else template() / RECIPES
+    task = require(TASKS, "task", task or read_settings(folder.parent / PARAMS, Params).task)
     code = [code_hash("edgekiln.zoo.catalogue"), versions("torch", "torchvision", "timm")]
     rows = []
     for path in sorted(folder.glob("*.yaml")):
         recipe = read_settings(path, Recipe)
-        if recipe.architecture != FOREIGN and not recipe.alternatives:
+        if recipe.architecture != FOREIGN and not recipe.alternatives and suits(recipe, task):
             rows.append({"name": path.stem, **_figures(recipe, own_sources(folder, recipe), code)})
     return rows
 

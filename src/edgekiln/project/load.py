@@ -8,6 +8,7 @@ from pathlib import Path
 from edgekiln.data.sources import is_local
 from edgekiln.errors import SettingsError, suggest
 from edgekiln.project.recipes import check_recipe, own_sources
+from edgekiln.project.systems import check_system, check_task
 from edgekiln.settings.reader import read_settings, validate
 from edgekiln.settings.schema import FOREIGN, PRETRAINED, SCRATCH, Data, Params, Recipe, Train
 from edgekiln.tables import require
@@ -49,20 +50,24 @@ def load_project(folder: Path) -> Project:
                 raise SettingsError(f'list a recipe\'s name, and write "architecture: {model}" in {RECIPES}/NAME.yaml.')
             if model not in known:
                 raise SettingsError(f'unknown model "{model}": no {RECIPES}/{model}.yaml. {suggest(model, known)}')
+        check_task(params)
         if params.data.unlabelled and not params.teacher:
             raise SettingsError("data.unlabelled needs a teacher to label it. Set `teacher: dinov2_small`.")
     # A teacher is not a student: of `train`, it takes only what is true of the machine and the data.
     shared = Train(**params.train.model_dump(include={"device", "processes", "flip"}, exclude_unset=True))
-    teacher = _recipe(folder, params.teacher, shared) if params.teacher else None
+    teacher = _recipe(folder, params.teacher, shared, params.task) if params.teacher else None
     if teacher and teacher.architecture == FOREIGN:
         raise SettingsError(f"{path}: a teacher cannot be an ONNX graph. Name another recipe.")
-    return Project(params, {model: _recipe(folder, model, params.train) for model in params.models}, teacher)
+    return Project(
+        params, {model: _recipe(folder, model, params.train, params.task) for model in params.models}, teacher
+    )
 
 
-def _recipe(folder: Path, model: str, train: Train) -> Recipe:
+def _recipe(folder: Path, model: str, train: Train, task: str) -> Recipe:
     path = folder / RECIPES / f"{model}.yaml"
     recipe = read_settings(path, Recipe).overridden(train)
     with _blame(path):
+        check_system(recipe, task)
         if recipe.architecture != FOREIGN:
             check_recipe(recipe)
             own_sources(folder / RECIPES, recipe)

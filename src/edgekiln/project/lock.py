@@ -7,12 +7,13 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from edgekiln.data.index import origin_of
+from edgekiln.data.marks import labelling_for
 from edgekiln.data.pushed import PUSH
 from edgekiln.errors import DataError
 from edgekiln.project.load import PARAMS
 from edgekiln.settings.plans import Pushed
 from edgekiln.settings.reader import read_settings
-from edgekiln.settings.schema import Labelling, Params
+from edgekiln.settings.schema import Params
 
 LOCK = "dvc.lock"
 DVC_SETTINGS = ".dvc/config"
@@ -52,7 +53,7 @@ def pushed_data(project: Path) -> Pushed:
 
 def _origin(project: Path) -> str | None:
     """None for a path below `~`, which is another folder for each user."""
-    data, typed = read_settings(project / PARAMS, Params).data, YAML(typ="safe").load(project / PARAMS)["data"]
+    params, typed = read_settings(project / PARAMS, Params), YAML(typ="safe").load(project / PARAMS)["data"]
     if any(str(typed.get(key)).startswith("~") for key in ("source", "unlabelled")):
         return None
-    return origin_of(data.source, data.part(Labelling))
+    return origin_of(params.data.source, labelling_for(params.data, params.task))

@@ -5,11 +5,13 @@ import shutil
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
-from edgekiln.data.sources import DIGITS, is_local, source_for
+from edgekiln.data.marks import marks_of
+from edgekiln.data.problems import stop_at_fatal
+from edgekiln.data.sources import DIGITS, SHAPES, Request, is_local, kind_of, source_for
 from edgekiln.errors import SettingsError, UnavailableError, UndecidedError
 from edgekiln.progress import note
 from edgekiln.project.git import git
@@ -17,10 +19,26 @@ from edgekiln.project.load import PARAMS, RECIPES, check_apart, load_project
 from edgekiln.quiet import quiet
 from edgekiln.settings.reader import read_settings, validate
 from edgekiln.settings.schema import Data, Labelling, Recipe
+from edgekiln.settings.section import lower
+from edgekiln.tables import require
+from edgekiln.tasks import TASKS
 from edgekiln.zoo import TIMM, family_of
+
+
+class Start(NamedTuple):
+    """A task's default recipe, and its sample data."""
+
+    model: str
+    sample: str
+
 
 DEFAULT_MODEL, DEFAULT_TEACHER = "mobilenetv3_large_100", "dinov2_small"
 BUDGET_MODEL = "within_budget"
+STARTS = {
+    "detect": Start("fcos_mobilenet", SHAPES),
+    "caption": Start("captioner_mobilenet", SHAPES),
+    "generate": Start("dcgan", DIGITS),
+}
 KUBEFLOW_FILES = ("components/stages.py", "pipelines/pipeline.py")
 IGNORED = "/build/\n/bundle/\n/mlflow.db*\n/mlruns/\n"
 DVC_SETTINGS = {"analytics": False, "check_update": False, "autostage": True}
@@ -65,15 +83,17 @@ def create_project(
         yaml = settings_editor()
         params = yaml.load(template() / PARAMS)
         params["name"] = folder.resolve().name
-        if data not in (None, DIGITS):
-            params["data"]["source"] = _located(str(data), folder)
+        task = require(TASKS, "task", lower(task) or params["task"])
+        start = STARTS.get(task)
+        if start or data not in (None, DIGITS):
             # The repository's overrides suit the digits alone.
             params["train"].update(dict.fromkeys(params["train"]))
-            if not models:
-                models = [BUDGET_MODEL if latency_budget_ms else DEFAULT_MODEL]
+            params["data"]["source"] = _located(data, folder, task) if data else STARTS[task].sample
+            if not (models or start):
                 params["teacher"] = DEFAULT_TEACHER
+            models = models or [start.model if start else BUDGET_MODEL if latency_budget_ms else DEFAULT_MODEL]
         _choose(params, draft, task, models, targets, latency_budget_ms)
-        if data in (None, DIGITS) and models:
+        if not start and data in (None, DIGITS) and models:
             _give_way(params["train"], [draft / RECIPES / f"{model}.yaml" for model in params["models"]])
         yaml.dump(params, draft / PARAMS)
         try:
@@ -89,11 +109,13 @@ def create_project(
     put_under_version_control(folder, params["data"]["source"])
 
 
-def _located(source: str, folder: Path) -> str:
+def _located(source: str, folder: Path, task: str) -> str:
     """Relative inside the project, so that both move together; absolute outside it."""
     source = validate({"source": source}, Data, "edgekiln init").source
     try:
-        source_for(source).fingerprint(source, Labelling())
+        source_for(source).fingerprint(source, labelling := Labelling(marks=marks_of(task)))
+        if kind_of(source) == "folder" and task in STARTS:  # Its fingerprint reads no label.
+            stop_at_fatal(source_for(source).read(Request(source, labelling, folder, folder)).problems)
     except UndecidedError as error:
         note(f"warning: before `dvc repro`, settle this in {folder / PARAMS}: {error}")
     if not is_local(source):
@@ -106,17 +128,17 @@ def _located(source: str, folder: Path) -> str:
 def _choose(
     params: Any,
     draft: Path,
-    task: str | None,
+    task: str,
     models: list[str] | None,
     targets: list[str] | None,
     budget: float | None,
 ) -> None:
-    params["task"] = task or params["task"]
+    params["task"] = task
     params["release"]["latency_budget_ms"] = budget
     if targets:
         params["targets"][:] = targets
     if models:
-        params["models"][:] = [_recipe_name(model, draft) for model in models]
+        params["models"][:] = [_recipe_name(model, draft, task) for model in models]
 
 
 def _give_way(overrides: Any, files: list[Path]) -> None:
@@ -127,11 +149,16 @@ def _give_way(overrides: Any, files: list[Path]) -> None:
             overrides["input_size"] = None
 
 
-def _recipe_name(model: str, draft: Path) -> str:
+def _recipe_name(model: str, draft: Path, task: str) -> str:
     if not model.startswith(TIMM):
         return model
     name = re.sub(r"[^\w-]", "_", model.removeprefix(TIMM))
-    YAML().dump({"architecture": model, "weights": "pretrained"}, draft / RECIPES / f"{name}.yaml")
+    system = (
+        {"system": read_settings(draft / RECIPES / f"{STARTS[task].model}.yaml", Recipe).system}
+        if task in STARTS
+        else {}
+    )
+    YAML().dump({**system, "architecture": model, "weights": "pretrained"}, draft / RECIPES / f"{name}.yaml")
     return name
 
 

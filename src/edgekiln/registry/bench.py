@@ -1,15 +1,17 @@
 """`edgekiln bench`: engines timed, and scored, where they are to run."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter, ValidationError
 
-from edgekiln.data.dataset import Prepared
+from edgekiln.data.dataset import Dataset, Prepared
 from edgekiln.data.index import Sample
+from edgekiln.data.marks import marks, marks_of
 from edgekiln.data.problems import stop_at_fatal
 from edgekiln.data.sources import Request, source_for
 from edgekiln.errors import BundleError, DataError, SettingsError, suggest
@@ -21,13 +23,12 @@ from edgekiln.release.gate import objection, too_few_labels
 from edgekiln.release.graph import open_graph
 from edgekiln.runtime.backends import Runner
 from edgekiln.runtime.engine import Engine
-from edgekiln.runtime.images import decode
-from edgekiln.runtime.manifest import Latency, Manifest, Record, Score
-from edgekiln.runtime.parallel import map_ahead
+from edgekiln.runtime.manifest import Latency, Manifest, Record
 from edgekiln.runtime.timing import LEAST_NOISE, time_engines
 from edgekiln.settings.schema import Labelling
-from edgekiln.tasks import Outcome, task_for
-from edgekiln.tasks.classify import wilson
+from edgekiln.tasks import judge_for
+from edgekiln.tasks.classify import share_of
+from edgekiln.tasks.judge import Outcome
 
 SECONDS = 2
 
@@ -57,7 +58,7 @@ def _measure(
     engines: list[Engine], device: str, threads: int, images: str | None, reference: Runner | None, max_drop: float
 ) -> list[tuple[str, Measurement]]:
     """With each engine's model."""
-    outcomes = _score([*(one.run for one in engines), *filter(None, [reference])], engines[0].manifest, images)
+    outcomes = _score([*(one.run for one in engines), *filter(None, [reference])], engines[0], images)
     results = []
     for place, (engine, latency) in enumerate(zip(engines, time_engines(engines, threads, SECONDS), strict=True)):
         manifest = engine.manifest
@@ -70,27 +71,32 @@ def _measure(
 
 
 def _judged(precision: str, outcome: Outcome, reference: Outcome, max_drop: float) -> dict:
-    if reason := too_few_labels(precision, outcome.score.images):
+    if reason := too_few_labels(precision, outcome.evidence):
         return {"reason": reason}
     reason = objection(outcome, reference, max_drop)
     drop = reference.score.value - outcome.score.value
     return {"verdict": "failed the gate" if reason else "verified", "reason": reason, "drop": drop}
 
 
-def _score(runners: Sequence[Runner], manifest: Manifest, images: str | None) -> list[Outcome]:
+def _score(runners: Sequence[Runner], engine: Engine, images: str | None) -> list[Outcome]:
     if images is None:
         return []
-    with _labelled(images, manifest) as (samples, path_of):
-        decoded = map_ahead(lambda sample: decode(path_of(sample), manifest.input), samples)
-        rows = [[run(pixels[None])[0] for run in runners] for pixels in track(decoded, "scoring", len(samples))]
-    balanced = manifest.metrics["val"].metric.startswith("balanced") if manifest.metrics else False
-    known = {"task": manifest.task, "labels": manifest.labels, "native": manifest.input, "balanced": balanced}
-    task = task_for(Prepared.model_validate(known | {"data_hash": "", "splits": {}, "unlabelled": []}))
-    return [task.measure(scores, samples) for scores in np.stack(rows, 1)]
+    with _labelled(images, engine.manifest) as data:
+        samples, judge = data["test"], judge_for(data, engine.manifest, engine.parts)
+        decoded = track(data.decoded(samples, engine.manifest.input), "scoring", len(samples))
+        rows = [[run(pixels[None])[0] for run in runners] for pixels in decoded]
+        return [judge.measure(scores, samples) for scores in np.stack(rows, 1)]
+
+
+class _InPlace(Dataset):
+    """Pictures that stay where they are. A sample's hash is its path."""
+
+    def files(self, samples: Sequence[Sample]) -> Iterator[Path]:
+        return (Path(sample.hash) for sample in samples)
 
 
 @contextmanager
-def _labelled(source: str, manifest: Manifest) -> Iterator[tuple[list[Sample], Callable[[Sample], str]]]:
+def _labelled(source: str, manifest: Manifest) -> Iterator[Dataset]:
     spelt = {label.casefold(): label for label in manifest.labels} | {label: label for label in manifest.labels}
 
     def known(label: str) -> str:
@@ -98,12 +104,26 @@ def _labelled(source: str, manifest: Manifest) -> Iterator[tuple[list[Sample], C
             raise DataError(f'{source}: the model has no class "{label}". {suggest(label, manifest.labels)}')
         return found
 
+    def respelt(sample: Sample) -> Sample:
+        boxes = tuple(box._replace(label=known(box.label)) for box in sample.boxes)
+        return replace(sample, labels=tuple(map(known, sample.labels)), boxes=boxes)
+
     with tempfile.TemporaryDirectory() as scratch:
-        listing = source_for(source).read(Request(source, Labelling(), Path(scratch), Path(scratch, "cache")))
+        labelling = Labelling(marks=marks_of(manifest.task))
+        listing = source_for(source).read(Request(source, labelling, Path(scratch), Path(scratch, "cache")))
         stop_at_fatal([problem for problem in listing.problems if problem.kind != "one_class"])
-        entries = [entry for entry in listing.entries if entry.labels or manifest.thresholds]
-        paths = {entry.name: entry.path for entry in entries}
-        yield [Sample("", e.name, tuple(map(known, e.labels))) for e in entries], lambda sample: paths[sample.name]
+        samples = [entry.sample(entry.path) for entry in listing.entries if entry.labels or manifest.task != "classify"]
+        samples, _ = marks(labelling.marks).check(samples, {sample.hash: sample.hash for sample in samples})
+        prepared = Prepared(
+            task=manifest.task,
+            labels=manifest.labels,
+            data_hash="",
+            balanced=bool(manifest.metrics) and manifest.metrics["val"].metric.startswith("balanced"),
+            native=manifest.input,
+            splits={"test": list(map(respelt, samples))},
+            unlabelled=[],
+        )
+        yield _InPlace(Path(scratch), prepared)
 
 
 class _Imported(Record):
@@ -153,13 +173,10 @@ def _imported(version: Version, row: _Imported, device: str | None, where: str) 
     if row.accuracy is not None:
         if row.images is None or row.fp32_accuracy is None:
             raise SettingsError(f"{where}: an accuracy needs images, and fp32_accuracy on the same ones. Add them.")
-        outcome, reference = (Outcome(_share(value, row.images), {}) for value in (row.accuracy, row.fp32_accuracy))
+        outcome, reference = (
+            Outcome(share_of("accuracy", value, row.images), {}) for value in (row.accuracy, row.fp32_accuracy)
+        )
         fields |= _judged(engine.precision, outcome, reference, version.release.max_accuracy_drop) | {
             "score": outcome.score
         }
     return Measurement.model_validate(fields)
-
-
-def _share(value: float, images: int) -> Score:
-    low, high = wilson(value, images)
-    return Score(metric="accuracy", value=value, low=low, high=high, images=images)

@@ -26,9 +26,12 @@ from edgekiln.release.outputs import ModelFolder, Standing
 from edgekiln.release.scoring import engine_runner, graph_runner, measure
 from edgekiln.runtime.backends import Runner, backend
 from edgekiln.runtime.engine import Engine
+from edgekiln.runtime.generation import JUDGE
+from edgekiln.runtime.parts import open_parts
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import RegisterPlan
 from edgekiln.settings.schema import TERMS, Release
+from edgekiln.tasks import judge_for
 
 MOST_SEEN = 0.05
 """A few images change sides as small classes are topped up."""
@@ -61,7 +64,7 @@ def elect(today: list[tuple[Version, ModelFolder]], dataset: Dataset, plan: Regi
             champion = resolve(client, f"{plan.name}/{sitting}")
             outdated = [term for term in TERMS if getattr(champion.release, term) != getattr(release, term)]
             try:
-                entrants[sitting] = _rescored(champion, dataset, plan, Path(scratch))
+                entrants[sitting] = _rescored(champion, dataset, plan, today[0][1], Path(scratch))
             except (_IncomparableError, BundleError) as error:
                 doubt = str(error).rstrip(".")
         if release.device:
@@ -129,13 +132,19 @@ def _todays(version: Version, model: ModelFolder, plan: RegisterPlan) -> _Entran
     return _Entrant(version, model.scores()["val"].value, engines)
 
 
-def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, scratch: Path) -> _Entrant:
+def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, rival: ModelFolder, scratch: Path) -> _Entrant:
     seen = set(read_json(version.download(f"{PROJECT_FOLDER}/{SEEN_FILE}", scratch)))
     if (shared := sum(sample.hash in seen for sample in dataset["val"])) > MOST_SEEN * len(dataset["val"]):
         raise _IncomparableError(f"the champion trained on {shared} of today's validation images")
     graph = version.download(GRAPH_FOLDER, scratch)
     description = read_description(graph)
-    if (description.task, description.labels) != (dataset.prepared.task, dataset.labels):
+    parts = open_parts(graph)
+    if yardstick := JUDGE in parts and open_parts(rival.export).get(JUDGE):
+        if yardstick.input.shape != parts[JUDGE].input.shape:
+            raise _IncomparableError("the champion draws pictures of another size")
+        parts[JUDGE] = yardstick
+    judge = judge_for(dataset, description, parts)
+    if description.task != dataset.prepared.task or not (judge.open_vocabulary or description.labels == dataset.labels):
         raise _IncomparableError("the labels have changed")
     listed = runnable(version)
     if not listed and not plan.release.device:
@@ -146,7 +155,7 @@ def _rescored(version: Version, dataset: Dataset, plan: RegisterPlan, scratch: P
     engines = {bundle: Engine.open(bundle, plan.release.threads) for bundle in bundles}
 
     def score(run: Runner) -> float:
-        return measure(run, spec, dataset, "val", val).score.value
+        return measure(run, spec, dataset, "val", val, judge).score.value
 
     return _Entrant(
         version,

@@ -8,6 +8,7 @@ from pathlib import Path
 from edgekiln.files import write_json
 
 CODE = "edgekiln.zip"
+OPENCV = "opencv-contrib-python-headless"
 LIBRARIES = ("mlflow", "numpy", "pillow", "pillow-heif", "platformdirs", "pydantic", "rich")
 
 
@@ -20,7 +21,7 @@ def write_flavor(folder: Path, engines: str, runtimes: set[str]) -> None:
     with zipfile.ZipFile(folder / CODE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as code:
         for file in sorted(package.rglob("*.py")):
             code.write(file, file.relative_to(package.parent))
-    pins = [f"{name}=={version(name)}" for name in (*LIBRARIES, *sorted(runtimes & {"openvino"}))]
+    pins = [f"{name}=={version(name)}" for name in (*LIBRARIES, *sorted(runtimes & {"openvino", OPENCV}))]
     (folder / "requirements.txt").write_text("\n".join([*pins, "onnxruntime", ""]))
     environment = {"build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
     write_json(folder / "python_env.yaml", {"python": platform.python_version(), **environment})

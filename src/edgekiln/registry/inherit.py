@@ -9,7 +9,7 @@ from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import WEIGHTS, read_training
 from edgekiln.settings.schema import Recipe
 from edgekiln.zoo.network import Network
-from edgekiln.zoo.weights import load_inherited
+from edgekiln.zoo.weights import load_inherited, load_weights
 
 
 def inherit(network: Network, recipe: Recipe, labels: list[str], scratch: Path) -> Network:
@@ -27,6 +27,14 @@ def inherit(network: Network, recipe: Recipe, labels: list[str], scratch: Path) 
     if changed := [key for key, value in training.design if getattr(recipe, key) != value]:
         raise RegistryError(f"weights: {version} was built with another `{changed[0]}`. Name a version of this recipe.")
     theirs = read_description(graph).labels
+    network.start_from(f"models:/{version}", training.weights_licence)
+    if recipe.system:
+        if (theirs, training.input_size) != (labels, network.module.size):
+            raise RegistryError(
+                f"weights: {version} has other labels or another input size. Set weights to pretrained."
+            )
+        load_weights(network, folder / WEIGHTS)
+        return network
     if (
         len(theirs) != len(labels)
         and not next(network.module.get_submodule(network.classifier).parameters()).requires_grad
@@ -36,5 +44,4 @@ def inherit(network: Network, recipe: Recipe, labels: list[str], scratch: Path) 
             "Set weights to scratch."
         )
     load_inherited(network, folder / WEIGHTS, theirs, labels)
-    network.start_from(f"models:/{version}", training.weights_licence)
     return network

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from edgekiln.files import value_hash
 from edgekiln.registry.card import CARD, MOST_CHARACTERS, model_card
 from edgekiln.registry.client import get_or_create
-from edgekiln.registry.flavor import write_flavor
+from edgekiln.registry.flavor import OPENCV, write_flavor
 from edgekiln.registry.runs import PARENT, log_training, log_values, upload
 from edgekiln.registry.versions import (
     ENGINES_FOLDER,
@@ -28,6 +28,7 @@ from edgekiln.registry.versions import (
 from edgekiln.release.outputs import ModelFolder, read_training
 from edgekiln.runtime.bundle import copy_bundle, write_manifest
 from edgekiln.runtime.manifest import Manifest
+from edgekiln.runtime.parts import searches
 from edgekiln.settings.plans import RegisterPlan
 from edgekiln.settings.schema import TERMS
 
@@ -67,7 +68,8 @@ def publish(
     card = model_card(name, training, model.scores(), list(bundles.values()))
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, CARD).write_text(card, "utf-8")
-        write_flavor(Path(scratch), ENGINES_FOLDER, {manifest.target for manifest in bundles.values()})
+        runtimes = {manifest.target for manifest in bundles.values()}
+        write_flavor(Path(scratch), ENGINES_FOLDER, runtimes | ({OPENCV} if searches(model.export) else set()))
         shutil.copytree(model.export, Path(scratch, GRAPH_FOLDER))
         shutil.copytree(model.train, Path(scratch, TRAINING_FOLDER))
         shutil.copytree(snapshot, Path(scratch, PROJECT_FOLDER))

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from edgekiln.errors import BundleError, EdgekilnError, ImageError
+from edgekiln.errors import BundleError, EdgekilnError, ImageError, SettingsError
 from edgekiln.runtime.bundle import read_manifest
 from edgekiln.runtime.engine import Engine
-from edgekiln.runtime.images import decode, decode_opened, open_image
+from edgekiln.runtime.images import Decoded, decode_file, decode_sized
+from edgekiln.runtime.manifest import InputSpec
+from edgekiln.runtime.results import Classification
 
 TAKES = "Send image files as bytes or base64 text, or RGB pixels from 0 to 255 as (images, height, width, 3)."
 
@@ -40,15 +42,22 @@ class Model:
         from mlflow.exceptions import MlflowException
 
         try:
-            results = [self.engine.answer_for(self._decoded(item)) for item in _items(model_input)]
-        except ImageError as error:
+            return pandas.DataFrame([self._row(item) for item in _items(model_input, self.engine.manifest.input)])
+        except (ImageError, SettingsError) as error:
             raise MlflowException.invalid_parameter_value(str(error)) from error
-        return pandas.DataFrame([result.fields() | {"unknown": result.unknown} for result in results])
 
-    def _decoded(self, item: Any) -> np.ndarray:
+    def _row(self, item: Any) -> dict[str, Any]:
+        if self.engine.manifest.input.noise:
+            (drawing,) = self.engine.predict([item])
+            drawing.image.save(png := io.BytesIO(), "PNG")
+            return drawing.fields() | {"png": base64.b64encode(png.getvalue()).decode()}
+        result = self.engine.answer_for(*self._decoded(item))
+        return result.fields() | ({"unknown": result.unknown} if isinstance(result, Classification) else {})
+
+    def _decoded(self, item: Any) -> Decoded:
         spec = self.engine.manifest.input
         if isinstance(item, os.PathLike | Image.Image):
-            return decode(item, spec)
+            return decode_sized(item, spec)
         if isinstance(item, str):
             # Never a path: a server would read its own files for whoever asked.
             try:
@@ -56,20 +65,21 @@ class Model:
             except ValueError as error:
                 raise ImageError(f"text that is not base64: not a picture. {TAKES}") from error
         if isinstance(item, bytes | bytearray):
-            with open_image(io.BytesIO(item), "the bytes sent") as image:
-                return decode_opened(image, spec)
+            return decode_file(io.BytesIO(item), "the bytes sent", spec)
         pixels = np.asarray(item)
         # JSON has no uint8.
-        return decode(pixels.astype(np.uint8) if pixels.dtype.kind == "i" and not (pixels >> 8).any() else pixels, spec)
+        return decode_sized(
+            pixels.astype(np.uint8) if pixels.dtype.kind == "i" and not (pixels >> 8).any() else pixels, spec
+        )
 
 
-def _items(given: Any) -> Iterator[Any]:
+def _items(given: Any, spec: InputSpec) -> Iterator[Any]:
     if hasattr(given, "keys"):  # A DataFrame, or a dict of columns.
         if len(columns := list(given.keys())) != 1:
             raise ImageError(f"{len(columns)} columns, where one is expected. {TAKES}")
         given = given[columns[0]]
-    if isinstance(given, np.ndarray) and given.dtype.kind in "OSU":
+    if isinstance(given, np.ndarray) and (given.dtype.kind in "OSU" or spec.noise):
         given = given.ravel()
     elif isinstance(given, np.ndarray) and given.ndim != 4:
         given = [given]
-    yield from [given] if isinstance(given, str | bytes | os.PathLike | Image.Image) else given
+    yield from [given] if isinstance(given, int | str | bytes | os.PathLike | Image.Image) else given

@@ -6,6 +6,7 @@ from pathlib import Path
 from edgekiln.errors import BundleError, RegistryError
 from edgekiln.files import whole_file, whole_folder
 from edgekiln.runtime.bundle import MANIFEST, labels_file, read_manifest
+from edgekiln.runtime.parts import PARTS
 
 DEFAULT_TARGET = "onnxruntime"
 MAX_BATCH = 32
@@ -36,6 +37,8 @@ def check_target(target: str) -> None:
 def write_triton(bundle: Path, repository: Path) -> Path:
     """Adds the version beside any earlier ones, and then points the configuration at it."""
     manifest = read_manifest(bundle)
+    if (bundle / PARTS).exists():
+        raise RegistryError(f"Triton's layout is for classifiers, not `{manifest.task}`. Use `mlflow models serve`.")
     name, _, number = manifest.lineage["version"].rpartition("/")
     (backend, kind, files), model = LAYOUTS[manifest.target], repository / name
     if name.startswith(".") or (any(model.glob("[!.]*")) and not any(model.glob(f"*/{MANIFEST}"))):

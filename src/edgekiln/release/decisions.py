@@ -12,7 +12,7 @@ from edgekiln.errors import SettingsError, suggest
 from edgekiln.runtime.manifest import Alarm, AlarmFigures, Manifest
 from edgekiln.runtime.results import result_type
 from edgekiln.settings.plans import OptimizePlan
-from edgekiln.tasks import task_for
+from edgekiln.tasks.judge import Judge
 
 MARGIN = 0.999
 """Another processor rounds the image that set a threshold differently."""
@@ -26,20 +26,22 @@ def check_alarms(min_recall: Mapping[str, float], dataset: Dataset) -> None:
             raise SettingsError(f'release.min_recall: no validation image shows "{label}". Add images of it.')
 
 
-def fit_decisions(scores: np.ndarray, dataset: Dataset, plan: OptimizePlan) -> dict[str, Any]:
+def fit_decisions(scores: np.ndarray, dataset: Dataset, plan: OptimizePlan, judge: Judge) -> dict[str, Any]:
     """Fields of the manifest."""
     val = dataset["val"]
-    thresholds = task_for(dataset.prepared).thresholds(scores, val)
+    thresholds = judge.thresholds(scores, val)
     alarms = {
         label: Alarm(threshold=_floor(scores[_shows(label, val), dataset.labels.index(label)], 1 - recall))
         for label, recall in plan.min_recall.items()
     }
-    unknown_below = _floor(scores.max(1), plan.max_unknown) if plan.max_unknown else 0
+    unknown_below = _floor(scores.max(1), plan.max_unknown) if plan.max_unknown and judge.classifies else 0
     return {"thresholds": thresholds, "alarms": alarms, "unknown_below": unknown_below}
 
 
 def measure_alarms(manifest: Manifest, scores: Mapping[str, np.ndarray], dataset: Dataset) -> dict[str, Alarm]:
     """What each alarm finds and costs in each split, as `predict` answers."""
+    if not manifest.alarms:
+        return {}
     result = result_type(manifest)
     answers = {split: [result(row, manifest).labels for row in rows] for split, rows in scores.items()}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edgekiln.runtime.backends import GRAPH_FILE, Runner, backend
 from edgekiln.runtime.manifest import Description
+from edgekiln.runtime.parts import completed
 
 
 def to_metadata(description: Description) -> dict[str, str]:
@@ -19,4 +20,4 @@ def read_description(folder: Path) -> Description:
 
 
 def open_graph(folder: Path, threads: int | None = None) -> Runner:
-    return backend("onnxruntime").open_runner(folder, {}, threads)
+    return completed(backend("onnxruntime").open_runner(folder, {}, threads), folder)

@@ -14,7 +14,7 @@ from edgekiln.runtime.images import decode_opened, open_image, upright_size
 from edgekiln.runtime.manifest import Description, InputSpec
 from edgekiln.runtime.parallel import map_ahead
 from edgekiln.runtime.replay import synthetic_pixels
-from edgekiln.tasks import Outcome, task_for
+from edgekiln.tasks.judge import Judge, Outcome
 
 LABELS = "labels.txt"
 PICTURE = "check.bmp"
@@ -57,16 +57,19 @@ def decode_as_phone(file: Path, spec: InputSpec) -> np.ndarray:
 
 def write_phone_files(bundle: Path, description: Description, run: Runner) -> None:
     (bundle / LABELS).write_bytes(labels_file(description.labels))
-    # Smooth, so that any sound resize gives nearly the same pixels, and only a real mistake stands out.
-    colours = synthetic_pixels(InputSpec(height=4, width=4))[0]
-    Image.fromarray(_plain_bilinear(colours, PICTURE_SIZE)).save(bundle / PICTURE)
-    pixels = decode_as_phone(bundle / PICTURE, description.input)
+    if description.input.noise:
+        pixels = synthetic_pixels(description.input)[0]
+    else:
+        # Smooth, so that any sound resize gives nearly the same pixels, and only a real mistake stands out.
+        colours = synthetic_pixels(InputSpec(height=4, width=4))[0]
+        Image.fromarray(_plain_bilinear(colours, PICTURE_SIZE)).save(bundle / PICTURE)
+        pixels = decode_as_phone(bundle / PICTURE, description.input)
     (bundle / PIXELS).write_bytes(pixels.tobytes())
     (bundle / SCORES).write_bytes("".join(f"{score:.9g}\n" for score in run(pixels[None])[0]).encode())
 
 
-def measure_as_phone(run: Runner, spec: InputSpec, dataset: Dataset, split: str) -> Outcome:
+def measure_as_phone(run: Runner, spec: InputSpec, dataset: Dataset, split: str, judge: Judge) -> Outcome:
     samples = dataset[split]
     images = map_ahead(lambda file: decode_as_phone(file, spec), dataset.files(samples))
     scores = run_over(run, images, len(samples), f"{split} as a phone")
-    return task_for(dataset.prepared).measure(scores, samples)
+    return judge.measure(scores, samples)

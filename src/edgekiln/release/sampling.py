@@ -8,12 +8,11 @@ from edgekiln.data.dataset import Dataset
 from edgekiln.data.index import Sample
 from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import ModelFolder
-from edgekiln.release.scoring import engine_runner, graph_runner, run_over
+from edgekiln.release.scoring import engine_runner, graph_runner, judge_of, run_over
 from edgekiln.runtime.backends import backend
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import Manifest
 from edgekiln.runtime.results import ranking
-from edgekiln.tasks import task_for
 
 MOST_IMAGES = 20_000
 """Of each split."""
@@ -29,6 +28,7 @@ class Scored:
 
     def __init__(self, model: ModelFolder, targets: list[str], dataset: Dataset) -> None:
         self.dataset, self._spec = dataset, read_description(model.export).input
+        self.judge = judge_of(dataset, model.export)
         self._splits: dict[str, tuple[list[Sample], np.ndarray]] = {}
         self.manifest: Manifest | None = None
         timed = {
@@ -54,7 +54,7 @@ class Scored:
         if self.manifest:
             return self.manifest.thresholds
         samples, scores = self.split("val")
-        return task_for(self.dataset.prepared).thresholds(scores, samples)
+        return self.judge.thresholds(scores, samples)
 
     def answers(self, name: str) -> np.ndarray:
         """(images, labels): what `predict` says is there."""

@@ -8,13 +8,15 @@ import numpy as np
 
 from edgekiln.data.dataset import Dataset
 from edgekiln.progress import track
-from edgekiln.release.graph import open_graph
+from edgekiln.release.graph import open_graph, read_description
 from edgekiln.runtime.backends import Runner
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import InputSpec
 from edgekiln.runtime.parallel import map_ahead
+from edgekiln.runtime.parts import open_parts
 from edgekiln.runtime.timing import hardware, processor
-from edgekiln.tasks import Outcome, task_for
+from edgekiln.tasks import judge_for, task_for
+from edgekiln.tasks.judge import Judge, Outcome
 
 MANY_IMAGES = 2000
 """Enough to repay opening an engine for each core."""
@@ -48,8 +50,20 @@ def run_over(run: Runner, images: Iterable[np.ndarray], count: int, split: str) 
     return np.concatenate(list(track(scores, f"scoring {split}", count)))
 
 
-def measure(run: Runner, spec: InputSpec, dataset: Dataset, split: str, pixels: np.ndarray | None = None) -> Outcome:
-    """`pixels` is the split already decoded to `spec`."""
+def judge_of(dataset: Dataset, graph: Path) -> Judge:
+    """For the model that was exported to `graph`."""
+    return judge_for(dataset, read_description(graph), open_parts(graph))
+
+
+def measure(
+    run: Runner,
+    spec: InputSpec,
+    dataset: Dataset,
+    split: str,
+    pixels: np.ndarray | None = None,
+    judge: Judge | None = None,
+) -> Outcome:
+    """`pixels` is the split already decoded to `spec`. A classifier needs no `judge`."""
     samples = dataset[split]
     scores = run_over(run, dataset.decoded(samples, spec) if pixels is None else pixels, len(samples), split)
-    return task_for(dataset.prepared).measure(scores, samples)
+    return (judge or task_for(dataset.prepared)).measure(scores, samples)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from edgekiln.data.index import Sample
 from edgekiln.release.sampling import Scored
-from edgekiln.tasks import task_for
 
 LEAST_DOUBT = 0.5
 
@@ -22,9 +21,9 @@ class Suspect(NamedTuple):
 
 def find_suspects(scored: Scored) -> list[Suspect]:
     """Likeliest first. A network partly learns the wrong labels that it trains on, so it finds fewer of those."""
-    task, suspects = task_for(scored.dataset.prepared), []
-    for split in scored.dataset.prepared.splits:
+    suspects = []
+    for split in scored.dataset.prepared.splits if scored.judge.doubts_labels else ():
         samples, scores = scored.split(split)
-        doubts = task.doubts(scores, samples)
+        doubts = scored.judge.doubts(scores, samples)
         suspects += [Suspect(s, split, *doubt) for s, doubt in zip(samples, doubts, strict=True)]
     return sorted((one for one in suspects if one.doubt > LEAST_DOUBT), key=lambda one: -one.doubt)

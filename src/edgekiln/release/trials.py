@@ -15,7 +15,6 @@ from edgekiln.errors import one_line
 from edgekiln.progress import note
 from edgekiln.release.decisions import check_alarms, fit_decisions, measure_alarms
 from edgekiln.release.gate import objection, too_few_labels
-from edgekiln.release.graph import open_graph
 from edgekiln.release.outputs import Trial
 from edgekiln.release.phone import PHONE_FILES, measure_as_phone, write_phone_files
 from edgekiln.release.scoring import engine_runner, run_over
@@ -24,11 +23,12 @@ from edgekiln.runtime.backends import GRAPH_FILE, backend
 from edgekiln.runtime.bundle import MANIFEST, REPLAY, checksums, write_manifest
 from edgekiln.runtime.engine import Engine
 from edgekiln.runtime.manifest import FORMAT, Description, Manifest
+from edgekiln.runtime.parts import PARTS, completed, open_parts
 from edgekiln.runtime.results import ranking
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import OptimizePlan
 from edgekiln.targets import PHONE_TARGETS, Candidate, Ladder
-from edgekiln.tasks import task_for
+from edgekiln.tasks import judge_for
 
 
 @dataclass
@@ -40,10 +40,12 @@ class Contest:
     reference: np.ndarray
     """The FP32 graph's scores on validation."""
     folder: Path
+    export: Path
+    """The FP32 graph's folder."""
 
     def __post_init__(self) -> None:
-        self._task = task_for(self.dataset.prepared)
-        self._reference = self._task.measure(self.reference, self.dataset["val"])
+        self.judge = judge_for(self.dataset, self.description, open_parts(self.export))
+        self._reference = self.judge.measure(self.reference, self.dataset["val"])
         self._scores: dict[str, np.ndarray] = {}
         check_alarms(self.plan.min_recall, self.dataset)
 
@@ -63,8 +65,12 @@ class Contest:
     def _val(self) -> np.ndarray:
         return self.dataset.pixels(self.dataset["val"], self.description.input)
 
+    @cached_property
+    def _decisions(self) -> dict[str, Any]:
+        return fit_decisions(self.reference, self.dataset, self.plan, self.judge)
+
     def _climb(self, ladder: Ladder) -> Iterator[Trial]:
-        if reason := too_few_labels(ladder[0].precision, len(self.dataset["val"])):
+        if reason := too_few_labels(ladder[0].precision, self._reference.evidence):
             yield self._trial(ladder[0], status="failed the gate", reason=reason)
             return
         for candidate in ladder:
@@ -91,7 +97,7 @@ class Contest:
             return self._trial(candidate, status="built", reason=self._obstacle)
         run = engine_runner(engine, bundle, len(self._val))
         scores = self._scores[candidate.name] = run_over(run, self._val, len(self._val), "val")
-        outcome = self._task.measure(scores, self.dataset["val"])
+        outcome = self.judge.measure(scores, self.dataset["val"])
         reason = objection(outcome, self._reference, self.plan.max_accuracy_drop)
         status = "failed the gate" if reason else "verified"
         return self._trial(candidate, status=status, reason=reason, val=outcome.score)
@@ -100,9 +106,11 @@ class Contest:
         bundle = self.folder / candidate.name
         bundle.mkdir()
         options = candidate.build(bundle)
+        if (self.export / PARTS).is_dir():
+            shutil.copytree(self.export / PARTS, bundle / PARTS)
         # An engine that cannot run here is expected to compute what its typed graph does.
-        run = open_graph(bundle) if self._obstacle else backend(self.plan.target).open_runner(bundle, options, 1)
-        replay.record(bundle, run, self.description.input)
+        run = backend("onnxruntime" if self._obstacle else self.plan.target).open_runner(bundle, options, 1)
+        replay.record(bundle, completed(run, bundle), self.description.input)
         if self.plan.target in PHONE_TARGETS:
             write_phone_files(bundle, self.description, run)
         manifest = Manifest.model_validate(
@@ -112,7 +120,7 @@ class Contest:
                 "target": self.plan.target,
                 "precision": candidate.precision,
                 "options": options,
-                **fit_decisions(self.reference, self.dataset, self.plan),
+                **self._decisions,
                 "format": FORMAT if self.plan.min_recall else 1,
                 "status": "built",
                 "size_bytes": sum(path.stat().st_size for path in _engine_files(bundle)),
@@ -146,13 +154,13 @@ class Contest:
         bundle = self.folder / trial.name
         engine = Engine.open(bundle)
         val, samples = self._scores[trial.name], self.dataset["test"]
-        manifest = engine.manifest.model_copy(update=fit_decisions(val, self.dataset, self.plan))
+        manifest = engine.manifest.model_copy(update=fit_decisions(val, self.dataset, self.plan, self.judge))
         run = engine_runner(engine, bundle, len(samples))
         test = run_over(run, self.dataset.decoded(samples, manifest.input), len(samples), "test")
-        metrics = {"val": trial.val, "test": self._task.measure(ranking(test, manifest), samples).score}
-        if self.plan.target in PHONE_TARGETS:
+        metrics = {"val": trial.val, "test": self.judge.measure(ranking(test, manifest), samples).score}
+        if self.plan.target in PHONE_TARGETS and not manifest.input.noise:
             phone = measure_as_phone(
-                lambda pixels: ranking(engine.run(pixels), manifest), manifest.input, self.dataset, "test"
+                lambda pixels: ranking(engine.run(pixels), manifest), manifest.input, self.dataset, "test", self.judge
             )
             metrics["phone_test"] = phone.score
         verdict = {
@@ -166,7 +174,8 @@ class Contest:
 
 def _engine_files(bundle: Path) -> list[Path]:
     others = (GRAPH_FILE, MANIFEST, REPLAY, *PHONE_FILES)
-    return [path for path in bundle.rglob("*") if path.is_file() and path.name not in others] or [bundle / GRAPH_FILE]
+    files = (path for path in bundle.rglob("*") if path.is_file() and path.parent != bundle / PARTS)
+    return [path for path in files if path.name not in others] or [bundle / GRAPH_FILE]
 
 
 def _zipped_bytes(bundle: Path) -> int:

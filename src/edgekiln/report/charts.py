@@ -107,13 +107,13 @@ def curves(summary: Summary, column: str) -> str:
         axes, marks = chart.axes, []
         for number, model in enumerate(models):
             points = np.array([(row["epoch"], row[column]) for row in model.curves]).T
-            marks += axes.plot(*points, ".-", color=_colour(number), markersize=4)
-            if column == "val_loss":
-                axes.plot(points[0], [row["train_loss"] for row in model.curves], ":", color=_colour(number))
+            marks += axes.plot(*points, ".:" if column == "train_loss" else ".-", color=_colour(number), markersize=4)
+            if column == "train_loss" and "val_loss" in model.curves[0]:
+                axes.plot(points[0], [row["val_loss"] for row in model.curves], color=_colour(number))
         axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
         axes.set_xlabel("epoch")
-        if column == "val_loss":
-            axes.set_ylabel("loss: validation, and training (dotted)")
+        if column == "train_loss":
+            axes.set_ylabel("loss: training (dotted), and any on validation")
             axes.grid(alpha=0.25)
         else:
             _percent(axes, f"validation {summary.metric}")

@@ -9,8 +9,8 @@ from edgekiln.data.index import read_index
 from edgekiln.release.sampling import Scored
 from edgekiln.release.suspects import Suspect
 from edgekiln.report import charts
-from edgekiln.report.findings import Findings
 from edgekiln.report.problems import by_kind
+from edgekiln.report.sections import section_for
 from edgekiln.report.summary import Summary
 from edgekiln.report.thumbnails import thumbnail
 
@@ -22,10 +22,7 @@ def render_page(summary: Summary, scored: Scored, audit: Audit, suspects: list[S
     templates = Environment(loader=PackageLoader("edgekiln.report", "."), autoescape=True, undefined=StrictUndefined)
     templates.filters["percent"] = lambda share: "-" if share is None else f"{share:.1%}"
     templates.filters["ms"] = lambda latency: f"{latency.ms:.3g} ms" if latency else "-"
-    findings = {
-        split: Findings(dataset.labels, *scored.split(split), scored.answers(split), scored.thresholds is None)
-        for split in ("val", "test")
-    }
+    section = section_for(scored)
     return templates.get_template("page.html.jinja").render(
         summary=summary,
         prepared=dataset.prepared,
@@ -34,5 +31,6 @@ def render_page(summary: Summary, scored: Scored, audit: Audit, suspects: list[S
         scorer=scored.manifest,
         charts=charts,
         thumbnail=cache(lambda name: thumbnail(next(dataset.files([samples[name]])) if name in samples else None)),
-        **findings,
+        section=section,
+        **section.values,
     )

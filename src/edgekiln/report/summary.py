@@ -119,7 +119,7 @@ class Summary:
 
     def further(self) -> list[list[str]]:
         return [
-            [model.training.model, name.removeprefix("test_"), str(score), str(score.images)]
+            [model.training.model, name.removeprefix("test_"), score.metric, str(score), str(score.images)]
             for model in self.ranked
             for name, score in model.fp32.items()
             if name.startswith("test_")

@@ -7,7 +7,7 @@ from edgekiln.progress import print_table
 from edgekiln.report.summary import Summary
 
 
-def print_summary(summary: Summary, cautions: list[str], example: Path, page: Path) -> None:
+def print_summary(summary: Summary, cautions: list[str], example: str, page: Path) -> None:
     receipt = summary.receipt
     print()
     print_table(summary.header(), summary.rows())
@@ -20,7 +20,7 @@ def print_summary(summary: Summary, cautions: list[str], example: Path, page: Pa
         "",
         "Next:",
         f"  {summary.command()}",
-        f"  edgekiln predict bundle {shlex.quote(str(example))}",
+        f"  edgekiln predict bundle {shlex.quote(example)}",
         "  edgekiln bench bundle",
         "  mlflow ui",
         "",

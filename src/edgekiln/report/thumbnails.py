@@ -17,9 +17,12 @@ def thumbnail(path: Path | None) -> str | None:
     """A data URI; None for a file that is absent or unreadable."""
     if path is None:
         return None
-    stream = io.BytesIO()
     try:
-        Image.fromarray(decode(path, SPEC)).save(stream, "JPEG", quality=80)
+        return data_uri(Image.fromarray(decode(path, SPEC)))
     except ImageError:
         return None
+
+
+def data_uri(image: Image.Image) -> str:
+    image.save(stream := io.BytesIO(), "JPEG", quality=80)
     return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"

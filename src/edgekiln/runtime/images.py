@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pillow_heif
@@ -36,19 +36,34 @@ if Image.MAX_IMAGE_PIXELS:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
+class Decoded(NamedTuple):
+    pixels: np.ndarray
+    size: tuple[int, int]
+    """The upright picture's own width and height."""
+
+
 def decode(picture: Picture, spec: InputSpec) -> np.ndarray:
     """uint8 RGB pixels, (height, width, 3)."""
+    return decode_sized(picture, spec).pixels
+
+
+def decode_sized(picture: Picture, spec: InputSpec) -> Decoded:
     if isinstance(picture, np.ndarray):
         if picture.shape == (spec.height, spec.width, 3) and picture.dtype == np.uint8 and spec.region is None:
-            return picture
+            return Decoded(picture, (spec.width, spec.height))
         picture = _from_array(picture)
     if isinstance(picture, Image.Image):
         with _named_errors("PIL image"):
-            return _render(picture, spec)
+            return Decoded(_render(picture, spec), upright_size(picture))
     if not isinstance(picture, str | os.PathLike):
         raise ImageError(f"{type(picture).__name__}: not a picture. Pass a file's path, a PIL image or a uint8 array.")
-    with open_image(picture, os.fspath(picture)) as image:
-        return decode_opened(image, spec)
+    return decode_file(picture, os.fspath(picture), spec)
+
+
+def decode_file(file: str | os.PathLike[str] | IO[bytes], name: str, spec: InputSpec) -> Decoded:
+    with open_image(file, name) as image:
+        size = upright_size(image)  # Decoding may shrink it.
+        return Decoded(decode_opened(image, spec), size)
 
 
 def decode_opened(image: Image.Image, spec: InputSpec) -> np.ndarray:

@@ -28,6 +28,13 @@ class InputSpec(Record):
     """Left, top, right and bottom, as shares of the picture. It is cut out before `fit`."""
     white: PositiveInt = 1
     """Deep grey pictures are scaled by the first usual white level that is at least this and their brightest pixel."""
+    noise: int = 0
+    """A generator takes this many bytes in place of a picture. The rest then describes what it draws."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of one input."""
+        return (1, -(-self.noise // 3), 3) if self.noise else (self.height, self.width, 3)
 
 
 class Description(Record):
@@ -90,7 +97,7 @@ class Manifest(Description):
     precision: Precision
     options: dict[str, str]
     thresholds: list[float] | None = None
-    """With several labels per image: the score from which each label counts as present."""
+    """With several labels per image, or boxes: the score from which each label counts as present."""
     alarms: dict[str, Alarm] = {}
     """By label."""
     unknown_below: float = 0

@@ -12,6 +12,7 @@ from edgekiln.runtime.backends import GRAPH_FILE, Backend, backend
 from edgekiln.runtime.backends.cuda_cache import Cached
 from edgekiln.runtime.backends.tensorrt_library import ENGINE_FILE
 from edgekiln.runtime.bundle import read_bundle, read_manifest, write_manifest
+from edgekiln.runtime.parts import completed
 from edgekiln.runtime.replay import replay
 
 
@@ -43,7 +44,7 @@ def fit_to_device(bundle: Path) -> None:
 
     def adopt(plan: bytes) -> None:
         file.write_bytes(plan)
-        replay(bundle, side.open_runner(bundle, options, 1), manifest)
+        replay(bundle, completed(side.open_runner(bundle, options, 1), bundle), manifest)
         changes = {
             "options": options,
             "checksums": manifest.checksums | {ENGINE_FILE: file_hash(file)},

@@ -8,6 +8,8 @@ from edgekiln.errors import BundleError
 from edgekiln.runtime.backends import Runner
 from edgekiln.runtime.bundle import REPLAY
 from edgekiln.runtime.manifest import InputSpec, Manifest
+from edgekiln.runtime.noise import noise_for
+from edgekiln.runtime.results import result_type
 
 # The largest change of a log score, as a share of the scores' range. Kernels round differently between processors.
 TOLERANCE = {"fp32": 0.01, "fp16": 0.05, "bf16": 0.15, "int8": 0.25}
@@ -16,6 +18,8 @@ FLOOR = 1e-7
 
 def synthetic_pixels(spec: InputSpec) -> np.ndarray:
     """Two pictures of coloured tiles, coarse and fine."""
+    if spec.noise:
+        return np.stack([noise_for(seed, seed, spec) for seed in range(2)])
     random = np.random.default_rng(0)
     rows, columns = np.ogrid[: spec.height, : spec.width]
     return np.stack(
@@ -42,10 +46,11 @@ def deviation(scores: np.ndarray, expected: np.ndarray) -> float:
 def replay(folder: Path, run: Runner, manifest: Manifest) -> None:
     with np.load(folder / REPLAY) as stored:
         pixels, expected = stored["pixels"], stored["scores"]
-    if pixels.shape[1:3] != (manifest.input.height, manifest.input.width) or expected.shape[1] != len(manifest.labels):
+    result = result_type(manifest)
+    if pixels.shape[1:] != manifest.input.shape or not result.fits(manifest, expected.shape[1]):
         raise BundleError(f"{folder}: the manifest does not describe this engine. Fetch it again with `edgekiln pull`.")
-    scores = run(pixels)
-    if scores.shape != expected.shape or not deviation(scores, expected) <= TOLERANCE[manifest.precision]:
+    scores, allowed = run(pixels), TOLERANCE[manifest.precision]
+    if scores.shape != expected.shape or not deviation(result.witness(scores), result.witness(expected)) <= allowed:
         raise BundleError(
             f"{folder}: this {manifest.target} {manifest.precision} engine computes other results here than where it "
             "was built. Pull another with `edgekiln pull --target`, or build it on this kind of machine."

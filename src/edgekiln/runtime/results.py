@@ -5,14 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from edgekiln.runtime.manifest import Manifest
+from edgekiln.runtime.manifest import Description, Manifest
 from edgekiln.tables import lookup
 
-RESULTS = {"classify": "edgekiln.runtime.results:Classification", "multilabel": "edgekiln.runtime.results:Tagging"}
+RESULTS = {
+    "classify": "edgekiln.runtime.results:Classification",
+    "multilabel": "edgekiln.runtime.results:Tagging",
+    "detect": "edgekiln.runtime.detection:Detections",
+    "caption": "edgekiln.runtime.captions:Caption",
+    "generate": "edgekiln.runtime.generation:Drawing",
+}
 
 
-def result_type(manifest: Manifest) -> "type[Classification]":
-    return lookup(RESULTS, "task", manifest.task)
+def result_type(description: Description) -> Any:
+    return lookup(RESULTS, "task", description.task)
 
 
 def ranking(scores: np.ndarray, manifest: Manifest) -> np.ndarray:
@@ -27,10 +33,33 @@ def ranking(scores: np.ndarray, manifest: Manifest) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classification:
+class Result:
     scores: np.ndarray
-    """One per label, in the order of the engine's `labels`."""
+    """The engine's output."""
     manifest: Manifest
+    size: tuple[int, int] = (1, 1)
+    """The upright picture's width and height."""
+
+    @staticmethod
+    def fits(manifest: Manifest, width: int) -> bool:
+        """Whether an engine with so many outputs can be the manifest's."""
+        return width == len(manifest.labels)
+
+    @staticmethod
+    def witness(rows: np.ndarray) -> np.ndarray:
+        """Positive numbers that rounding moves only a little, for the check on loading."""
+        return rows
+
+    def fields(self) -> dict[str, Any]:
+        """What `edgekiln predict --json` prints."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.fields()})"
+
+
+class Classification(Result):
+    """`scores` has one per label, in the order of the engine's `labels`."""
 
     @property
     def label(self) -> str:
@@ -55,14 +84,10 @@ class Classification:
         return [(self.manifest.labels[index], float(self.scores[index])) for index in best]
 
     def fields(self) -> dict[str, Any]:
-        """What `edgekiln predict --json` prints."""
         return {"label": self.label, "score": self.score} | ({"unknown": True} if self.unknown else {})
 
     def __str__(self) -> str:
         return f"{self.label} {self.score:.3f}{' (unknown)' if self.unknown else ''}"
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.fields()})"
 
 
 class Tagging(Classification):

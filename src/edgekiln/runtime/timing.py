@@ -50,7 +50,8 @@ def time_calls(calls: Sequence[Callable[[], object]], threads: int | None, secon
 
 def time_engines(engines: Sequence[Engine], threads: int | None, seconds: float = 0.4) -> list[Latency]:
     def call(engine: Engine) -> Callable[[], object]:
-        pixels = synthetic_pixels(engine.manifest.input)[:1]
+        # The finer picture: selective search takes longer on more regions.
+        pixels = synthetic_pixels(engine.manifest.input)[1:]
         return lambda: engine.run(pixels)
 
     timed = zip(engines, time_calls([call(engine) for engine in engines], threads, seconds), strict=True)

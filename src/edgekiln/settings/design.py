@@ -10,6 +10,10 @@ from edgekiln.settings.section import Section, Word
 class Design(Section):
     """None keeps the architecture's own."""
 
+    system: Annotated[str, Word] | None = None
+    """What a task other than classification builds around the architecture."""
+    conditional: bool = True
+    embedding: Annotated[int, Field(ge=8, le=2048)] = 500
     activation: Annotated[Literal["relu", "sigmoid", "tanh", "swish"], Word] | None = None
     pooling: Annotated[Literal["max", "average", "l2"], Word] | None = None
     dropout: Annotated[float, Field(ge=0, lt=1)] | None = None

@@ -22,6 +22,7 @@ from edgekiln.settings.section import Section, Text, Word, lower
 PRETRAINED = "pretrained"
 SCRATCH = "scratch"
 REGISTERED = "models:/"
+CLASSES = "classes"
 FOREIGN = "onnx"
 """The architecture of a recipe whose weights are a finished graph."""
 
@@ -81,7 +82,7 @@ Size = Annotated[tuple[Side, Side], BeforeValidator(_square)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
-class Labelling(Section):
+class Columns(Section):
     """How a source is read."""
 
     file_column: str | None = None
@@ -91,6 +92,11 @@ class Labelling(Section):
     group: str | None = None
     time: str | None = None
     unlabelled: Annotated[str, AfterValidator(os.path.expanduser)] | None = None
+
+
+class Labelling(Columns):
+    marks: str = Field(CLASSES, exclude_if=lambda marks: marks == CLASSES)
+    """What the task needs of the source. The default stays out of hashes."""
 
 
 class Preparation(Section):
@@ -103,7 +109,7 @@ class Preparation(Section):
     max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.1
 
 
-class Data(Labelling, Preparation):
+class Data(Columns, Preparation):
     source: Annotated[str, Field(min_length=1), AfterValidator(_without_password)]
 
     def part(self, section: type[Part]) -> Part:

@@ -9,9 +9,8 @@ from edgekiln.files import whole_folder, write_csv, write_json
 from edgekiln.progress import note
 from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import METRICS, SKIPPED, VAL_SCORES
-from edgekiln.release.scoring import graph_runner, run_over
+from edgekiln.release.scoring import graph_runner, judge_of, run_over
 from edgekiln.settings.plans import EvaluatePlan
-from edgekiln.tasks import task_for
 
 USUAL = EvaluatePlan(code="", libraries={})
 
@@ -27,20 +26,20 @@ def evaluate(
                 (folder / name).touch()
         return
     data = Dataset.open(dataset, prepared)
-    task, run, spec = task_for(data.prepared), graph_runner(graph, len(data["val"])), read_description(graph).input
+    judge, run, spec = judge_of(data, graph), graph_runner(graph, len(data["val"])), read_description(graph).input
     scores = {
         split: run_over(run, data.decoded(data[split], spec), len(data[split]), split) for split in ("val", "test")
     }
-    metrics = {split: task.measure(scores[split], data[split]).score for split in scores}
-    further = task.extras(scores["test"], data["test"])
+    metrics = {split: judge.measure(scores[split], data[split]).score for split in scores}
+    further = judge.extras(scores["test"], data["test"])
     if evaluation := plan.evaluations.get(model):
         from edgekiln.release.further import Examiner
 
         further |= Examiner(graph, spec, data, evaluation).scores()
-    thresholds = task.thresholds(scores["val"], data["val"])
+    thresholds = judge.thresholds(scores["val"], data["val"])
     with whole_folder(out) as folder:
         for split in scores:
-            write_csv(folder / f"{split}.csv", task.predictions(scores[split], data[split], thresholds))
+            write_csv(folder / f"{split}.csv", judge.predictions(scores[split], data[split], thresholds))
         np.save(folder / VAL_SCORES, scores["val"])
         write_json(folder / METRICS, metrics | {f"test_{name}": score for name, score in further.items()})
     note(f"FP32 {metrics['val'].metric}: val {metrics['val']}, test {metrics['test']}")

@@ -7,7 +7,8 @@ import onnx_ir as ir
 from safetensors.numpy import load_file
 
 from edgekiln.data.dataset import Dataset
-from edgekiln.export.graph import export_graph, write_graph
+from edgekiln.export.graph import write_graph
+from edgekiln.export.model import export_model
 from edgekiln.files import whole_folder
 from edgekiln.progress import note
 from edgekiln.release.graph import to_metadata
@@ -16,14 +17,14 @@ from edgekiln.release.trained import load_trained
 from edgekiln.runtime.backends import GRAPH_FILE
 from edgekiln.runtime.manifest import Description
 from edgekiln.settings.schema import FOREIGN
-from edgekiln.tasks import task_for
+from edgekiln.zoo.systems import noise_bytes
 
 CHECK_IMAGES = 8
 
 
 def export(dataset: Path, prepared: Path, trained: Path, out: Path) -> None:
     data, training = Dataset.open(dataset, prepared), read_training(trained)
-    spec = data.prepared.input(training.input_size)
+    spec = data.prepared.input(training.input_size, noise_bytes(training.design, len(data.labels)))
     metadata = to_metadata(Description(task=data.prepared.task, labels=data.labels, input=spec))
     with whole_folder(out) as folder:
         if training.skipped:
@@ -33,6 +34,5 @@ def export(dataset: Path, prepared: Path, trained: Path, out: Path) -> None:
             write_graph(ir.from_proto(model), metadata, folder / GRAPH_FILE)
         else:
             network = load_trained(trained, len(data.labels))
-            pixels, activation = data.calibration(spec, CHECK_IMAGES), task_for(data.prepared).activation
-            difference = export_graph(network, training.input_size, activation, metadata, pixels, folder / GRAPH_FILE)
+            difference = export_model(network, data.prepared, metadata, data.calibration(spec, CHECK_IMAGES), folder)
             note(f"{training.model}: the graph agrees with PyTorch to {difference:.1e}")

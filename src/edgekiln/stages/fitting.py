@@ -44,7 +44,7 @@ class Fitting:
 
         def attempt(number: int, settings: Recipe) -> State:
             fresh, since = copy.deepcopy(network), time.monotonic() if searching else self.started
-            state = self.job.fit(fresh, settings, self.checkpoints / f"{number}.pt", report, since).trainer.state
+            state = self.job.train(fresh, settings, self.checkpoints / f"{number}.pt", report, since)
             if not best or state.best_score > best[0][1].best_score:
                 best[:] = [(fresh, state)]
             return state

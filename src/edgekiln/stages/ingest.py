@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from edgekiln.data.hashing import hash_entries
-from edgekiln.data.index import IMAGES, INDEX, ORIGIN, Index, origin_of
+from edgekiln.data.index import IMAGES, INDEX, ORIGIN, Index, data_hash, origin_of
 from edgekiln.data.problems import stop_at_fatal
 from edgekiln.data.pushed import point_to
 from edgekiln.data.sources import Request, source_for, unlabelled
 from edgekiln.errors import MissingSourceError
-from edgekiln.files import read_json, value_hash, whole_file, write_json
+from edgekiln.files import read_json, whole_file, write_json
 from edgekiln.progress import note, track
 from edgekiln.runtime.parallel import map_in_batches
 from edgekiln.settings.plans import IngestPlan
@@ -38,7 +38,7 @@ def ingest(plan: IngestPlan, cache: Path, out: Path) -> None:
         present = {f"{IMAGES}/{file.parent.name}/{file.name}" for file in (out / IMAGES).glob("*/*")}
         wanted = {sample.file: path for sample, path in samples.items()}
         _copy({file: path for file, path in wanted.items() if file not in present}, out)
-    index = Index(hash=value_hash(list(samples)), samples=list(samples), problems=problems)
+    index = Index(hash=data_hash(list(samples)), samples=list(samples), problems=problems)
     write_json(out / INDEX, index, indent=None)
     write_json(out / ORIGIN, origin)
     write_json(hashes, known, indent=None)

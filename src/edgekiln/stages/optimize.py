@@ -17,11 +17,12 @@ from edgekiln.release.graph import read_description
 from edgekiln.release.outputs import SKIPPED, TRIALS, VAL_SCORES, WEIGHTS, ModelFolder, Trial, read_training
 from edgekiln.release.trials import Contest
 from edgekiln.runtime.backends import GRAPH_FILE, backend
+from edgekiln.runtime.parts import as_fed
 from edgekiln.settings.plans import OptimizePlan
 from edgekiln.settings.schema import FOREIGN
 from edgekiln.targets import Ladder, Source, target
+from edgekiln.targets.suppression import fit_for
 from edgekiln.targets.unshuffling import write_unshuffled
-from edgekiln.tasks import task_for
 
 if TYPE_CHECKING:
     from torch import nn
@@ -37,14 +38,16 @@ def optimize(
             write_json(folder / TRIALS, [])
             return
         data, description = Dataset.open(dataset, prepared), read_description(graph)
-        contest = Contest(plan, model, description, data, np.load(evaluation / VAL_SCORES), folder)
+        contest = Contest(plan, model, description, data, np.load(evaluation / VAL_SCORES), folder, graph)
         source = Source(
             graph / GRAPH_FILE,
-            data.calibration(description.input, CALIBRATION_IMAGES),
+            as_fed(data.calibration(description.input, CALIBRATION_IMAGES), graph),
             _scorer(graph, data),
-            partial(data.calibration, description.input, TUNING_IMAGES),
+            # Tuning matches a classifier's logits.
+            partial(data.calibration, description.input, TUNING_IMAGES) if contest.judge.classifies else None,
         )
         try:
+            source = fit_for(plan.target, source, Path(scratch))
             trials = contest.run(target(plan.target).ladders(source) + _folded(plan.target, source, Path(scratch)))
         except OSError:
             raise  # A full disk is no verdict on the target.
@@ -73,10 +76,9 @@ def _scorer(graph: Path, data: Dataset) -> "Callable[[], nn.Module] | None":
         return None
 
     def build() -> "nn.Module":
-        from edgekiln.export.graph import Scorer
+        from edgekiln.export.model import scorer_of
         from edgekiln.release.trained import load_trained
 
-        network = load_trained(trained, len(data.labels))
-        return Scorer(network, task_for(data.prepared).activation).eval()
+        return scorer_of(load_trained(trained, len(data.labels)), data.prepared)
 
     return build

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from edgekiln.data.marks import labelling_for
 from edgekiln.data.sources import fingerprint_of
 from edgekiln.errors import MissingSourceError
 from edgekiln.files import file_hash, read_json, value_hash, write_json
@@ -12,6 +13,7 @@ from edgekiln.project.fingerprints import code_hash, versions
 from edgekiln.project.load import RECIPES, check_apart, load_project, weight_files
 from edgekiln.project.lock import pushed_data
 from edgekiln.project.recipes import own_sources
+from edgekiln.project.systems import check_installed
 from edgekiln.registry.location import database_file, project_uri, without_credentials
 from edgekiln.runtime.backends import backend
 from edgekiln.settings.plans import (
@@ -25,7 +27,7 @@ from edgekiln.settings.plans import (
     Timing,
     TrainPlan,
 )
-from edgekiln.settings.schema import FOREIGN, Data, Evaluation, Labelling, Params, Preparation, Recipe, Release
+from edgekiln.settings.schema import FOREIGN, Data, Evaluation, Params, Preparation, Recipe, Release
 from edgekiln.targets import PACKAGES, TARGETS, litert_converter
 
 DECODING = ("pillow", "pillow-heif")
@@ -43,8 +45,8 @@ def plan(project: Path, out: Path, commit: str = "") -> None:
         "ingest": IngestPlan(
             **_code("ingest"),
             source=params.data.source,
-            labelling=params.data.part(Labelling),
-            fingerprint=pushed.md5 if pushed else _fingerprint(params.data, _earlier(out, "ingest")),
+            labelling=labelling_for(params.data, params.task),
+            fingerprint=pushed.md5 if pushed else _fingerprint(params.data, params.task, _earlier(out, "ingest")),
             pushed=pushed,
         ),
         "prepare": PreparePlan(
@@ -66,6 +68,7 @@ def plan(project: Path, out: Path, commit: str = "") -> None:
         "report": Plan(**_code("report")),
     }
     for model, recipe in loaded.recipes.items():
+        check_installed(recipe)
         plans[f"train/{model}"] = _training("train", project, model, recipe, _timing(params, model, recipe))
     teacher = _training("teach", project, str(params.teacher), loaded.teacher, None) if loaded.teacher else None
     plans["teach"] = TeachPlan(code="", libraries={}, teacher=teacher)
@@ -105,7 +108,7 @@ def _timing(params: Params, model: str, recipe: Recipe) -> Timing | None:
     release = params.release
     budget = release.latency_budget_ms if recipe.input_size is None or recipe.alternatives else None
     # This machine's clock says nothing of a named device's, and a recipe that leaves no choice trains as it is.
-    if release.device or recipe.architecture == FOREIGN or not (budget or recipe.prune):
+    if release.device or recipe.architecture == FOREIGN or recipe.system or not (budget or recipe.prune):
         return None
     may_skip = model != params.models[0] and not recipe.prune
     return Timing(targets=params.targets, threads=release.threads, budget_ms=budget, may_skip=may_skip)
@@ -130,10 +133,10 @@ def _earlier(out: Path, stage: str) -> dict[str, Any]:
     return read_json(path) if (path := out / f"{stage}.json").exists() else {}
 
 
-def _fingerprint(data: Data, earlier: dict[str, Any]) -> str:
+def _fingerprint(data: Data, task: str, earlier: dict[str, Any]) -> str:
     source = data.source
     try:
-        return fingerprint_of(data)
+        return fingerprint_of(data, task)
     except MissingSourceError as error:
         if not earlier:
             raise MissingSourceError(f"{error} In a fresh clone, `dvc pull` brings the versioned copy.") from error

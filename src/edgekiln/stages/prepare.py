@@ -7,6 +7,7 @@ from edgekiln.data.audit.faults import AUDIT_FILE, Findings, examine, is_imbalan
 from edgekiln.data.audit.survey import native_spec, survey
 from edgekiln.data.dataset import SPLITS_FILE, Dataset, Prepared
 from edgekiln.data.index import UNLABELLED, read_index
+from edgekiln.data.marks import marks, marks_of
 from edgekiln.data.pushed import fetch
 from edgekiln.data.splits import assign, likely_split
 from edgekiln.data.store import Store, store_spec
@@ -34,15 +35,13 @@ def prepare(plan: PreparePlan, dataset: Path, cache: Path, out: Path) -> None:
         seen = survey(paths, store.spec, store.folder / f"looks-{plan.code[:8]}.npy", likely_train, add)
     copies = find_copies(seen.looks, paths, store.folder / f"copies-{plan.code[:8]}.json")
     labelled = [sample for sample in index.samples if sample.split != UNLABELLED]
-    findings = examine(labelled, seen, copies, index.problems, plan.task)
+    findings = examine(labelled, paths, seen, copies, index.problems, plan.task)
     _stop_if_unusable(findings, len({sample.name for sample in labelled}), settings.max_unusable)
     splits, problems = assign(findings.families, settings)
-    labels = sorted({label for members in splits.values() for sample in members for label in sample.labels})
-    if len({sample.labels for sample in splits["train"]}) < 2:
-        raise DataError("only one class has usable training images. `edgekiln audit` shows what was set aside.")
+    labels = marks(marks_of(plan.task)).outputs(splits)
 
     prepared = Prepared(
-        task="multilabel" if findings.multilabel else plan.task,
+        task=findings.task,
         labels=labels,
         data_hash=index.hash,
         balanced=is_imbalanced(findings.audit.classes.values()),
@@ -65,7 +64,7 @@ def _stop_if_unusable(findings: Findings, images: int, share: float) -> None:
     count = sum(len(problem.files) for problem in findings.unusable)
     if count > max(share * images, ALWAYS_TOLERATED if share else 0):
         first = findings.unusable[0]
-        example = first.message if first.kind == "unreadable" else f"{first.files[0]}: {first.message}"
+        example = first.message if first.message.startswith(first.files[0]) else f"{first.files[0]}: {first.message}"
         raise DataError(
             f"{count} of {images} images are unusable, over the {share:.0%} of data.max_unusable. "
             f"`edgekiln audit` lists them; the first is {example}"

@@ -17,6 +17,7 @@ from edgekiln.release.suspects import find_suspects
 from edgekiln.report.page import render_page
 from edgekiln.report.summary import summarise
 from edgekiln.report.terminal import print_summary
+from edgekiln.runtime.engine import engine_type
 
 PAGE = "index.html"
 
@@ -33,7 +34,8 @@ def report(dataset: Path, prepared: Path, models: Path, registered: Path, out: P
         write_json(folder / "metrics.json", summary.metrics())
     _attach(out / PAGE, summary.receipt.run)
     cautions = [problem.message for problem in audit.problems if problem.kind == "few_images"]
-    print_summary(summary, cautions, example=dataset / data["test"][0].file, page=out / PAGE)
+    example = engine_type(data.prepared.task).example(str(dataset / data["test"][0].file))
+    print_summary(summary, cautions, example, page=out / PAGE)
 
 
 def _attach(page: Path, run: str) -> None:

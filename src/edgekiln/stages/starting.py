@@ -16,6 +16,7 @@ from edgekiln.training.fit import Job, load_images
 from edgekiln.training.lessons import Lessons
 from edgekiln.training.team import Team
 from edgekiln.zoo.network import Network
+from edgekiln.zoo.systems import own_size
 from edgekiln.zoo.weights import clear_classifier
 
 
@@ -26,12 +27,12 @@ def starting_network(plan: TrainPlan, recipe: Recipe, data: Dataset, team: Team)
             recipe.architecture,
             len(data.labels),
             recipe.weights == PRETRAINED,
-            recipe.input_size,
+            recipe.input_size or own_size(recipe, data.prepared.native.height),
             Design.of(dict(recipe)),
             plan.sources,
             recipe.weights_file,
         )
-    if network.origin:
+    if network.origin and network.classifier:
         clear_classifier(network)
     if recipe.weights.startswith(REGISTERED):
         with tempfile.TemporaryDirectory() as scratch:

@@ -81,8 +81,15 @@ def _choose_nodes(model: onnx.ModelProto, scheme: Scheme, float_share: float) ->
         return node.op_type not in LAYERS and feature_maps.issuperset(inputs)
 
     layers = [index for index, node in enumerate(nodes) if is_layer(node)]
+    # Only what leads to a layer. So each of a detector's heads stays in float, and all that follows them.
+    leading: set[str] = set()
+    for node in reversed(nodes):
+        if is_layer(node) or not leading.isdisjoint(node.output):
+            leading.update(node.input)
     for start in layers[math.ceil(float_share * len(layers)) : -1]:
-        body = (node for node in nodes[start : layers[-1]] if node.op_type in scheme.operators)
+        body = (
+            node for node in nodes[start : layers[-1]] if node.op_type in scheme.operators and node.output[0] in leading
+        )
         chosen = [node for node in body if is_layer(node) or is_between_layers(node)]
         # No float node may read a rounded tensor, as it would after a cut inside a residual block. ONNX Runtime
         # quantizes a float layer between two rounded tensors as it loads, per tensor and to the full range.

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from edgekiln.tables import lookup
 
@@ -12,26 +11,26 @@ if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
 
-    from edgekiln.data.dataset import Prepared
+    from edgekiln.data.dataset import Dataset, Prepared
     from edgekiln.data.index import Sample
-    from edgekiln.runtime.manifest import Score
+    from edgekiln.runtime.manifest import Description
+    from edgekiln.runtime.parts import Parts
+    from edgekiln.tasks.judge import Judge, Outcome
 
-TASKS = {"classify": "edgekiln.tasks.classify:Classify", "multilabel": "edgekiln.tasks.multilabel:Multilabel"}
+TASKS = {
+    "classify": "edgekiln.tasks.classify:Classify",
+    "multilabel": "edgekiln.tasks.multilabel:Multilabel",
+    "detect": "edgekiln.tasks.detect:Detect",
+    "caption": "edgekiln.tasks.caption:Caption",
+    "generate": "edgekiln.tasks.generate:Generate",
+}
 MIRROR_DROP = 0.03
 """If mirrored validation images score this much less, a mirror changes the label."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """How one engine did on one split."""
-
-    score: Score
-    by_label: dict[str, tuple[float, int]]
-    """Each label's figure and its number of images."""
-    label_metric: str = "recall"
-
-
 class Task(Protocol):
+    """What training a classifier needs."""
+
     @property
     def activation(self) -> Literal["softmax", "sigmoid"]: ...
 
@@ -50,22 +49,12 @@ class Task(Protocol):
     def wrongness(self, logits: Tensor, expected: Tensor) -> Tensor:
         """What an attack raises. Unlike the loss, it keeps its slope where the network is sure."""
 
-    def extras(self, scores: np.ndarray, samples: Sequence[Sample]) -> dict[str, Score]:
-        """Figures that are reported beside the metric."""
-
     def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome: ...
-
-    def thresholds(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[float] | None:
-        """What the bundle ships, fitted on validation."""
-
-    def doubts(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[tuple[float, str]]:
-        """For each image, how sure the engine is of another label, and which."""
-
-    def predictions(
-        self, scores: np.ndarray, samples: Sequence[Sample], thresholds: list[float] | None
-    ) -> list[dict[str, Any]]:
-        """A table row per image."""
 
 
 def task_for(prepared: Prepared) -> Task:
     return lookup(TASKS, "task", prepared.task)(prepared)
+
+
+def judge_for(data: Dataset, description: Description, parts: Parts) -> Judge:
+    return lookup(TASKS, "task", description.task).of(data, description, parts)

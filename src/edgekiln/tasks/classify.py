@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from edgekiln.data.dataset import Prepared
 from edgekiln.data.index import Sample
 from edgekiln.runtime.manifest import Score
-from edgekiln.tasks import Outcome
+from edgekiln.tasks.judge import ClassJudge, Outcome
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -25,12 +24,13 @@ def wilson(share: float, count: float) -> tuple[float, float]:
     return max(0.0, (share + spread / 2 - half) / (1 + spread)), min(1.0, (share + spread / 2 + half) / (1 + spread))
 
 
-class Classify:
-    activation: Literal["softmax"] = "softmax"
+def share_of(metric: str, value: float, images: int) -> Score:
+    low, high = wilson(value, images)
+    return Score(metric=metric, value=value, low=low, high=high, images=images)
 
-    def __init__(self, prepared: Prepared) -> None:
-        self.labels, self._balanced = prepared.labels, prepared.balanced
-        self._output = {label: index for index, label in enumerate(self.labels)}
+
+class Classify(ClassJudge):
+    activation: Literal["softmax"] = "softmax"
 
     def truth(self, samples: Sequence[Sample]) -> np.ndarray:
         return np.array([self._output[sample.labels[0]] for sample in samples], np.int64)
@@ -73,9 +73,6 @@ class Classify:
         low, high = wilson(value, weights.sum() ** 2 / np.square(weights).sum())
         metric = kind + ("balanced accuracy" if self._balanced else "accuracy")
         return Score(metric=metric, value=value, low=low, high=high, images=len(right))
-
-    def thresholds(self, scores: np.ndarray, samples: Sequence[Sample]) -> None:
-        return None
 
     def doubts(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[tuple[float, str]]:
         others = scores.copy()

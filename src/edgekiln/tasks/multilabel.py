@@ -7,23 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from edgekiln.data.dataset import Prepared
 from edgekiln.data.index import Sample
-from edgekiln.runtime.manifest import Score
-from edgekiln.tasks import Outcome
+from edgekiln.tasks.judge import ClassJudge, Outcome, bootstrapped, resampled
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-RESAMPLES = 200
 
-
-class Multilabel:
+class Multilabel(ClassJudge):
     activation: Literal["sigmoid"] = "sigmoid"
-
-    def __init__(self, prepared: Prepared) -> None:
-        self.labels = prepared.labels
-        self._output = {label: index for index, label in enumerate(self.labels)}
 
     def truth(self, samples: Sequence[Sample]) -> np.ndarray:
         present = np.zeros((len(samples), len(self.labels)), bool)
@@ -46,17 +38,12 @@ class Multilabel:
     def wrongness(self, logits: Tensor, expected: Tensor) -> Tensor:
         return (logits * (1 - 2 * expected)).logsumexp(1)
 
-    def extras(self, scores: np.ndarray, samples: Sequence[Sample]) -> dict[str, Score]:
-        return {}
-
     def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome:
         """Mean average precision, with a bootstrap interval."""
         truth, count = self.truth(samples), len(samples)
         precisions = _precisions(scores, truth)
-        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-        low, high = np.percentile(_resampled(scores, truth, draws), [2.5, 97.5])
         return Outcome(
-            Score(metric="mAP", value=_mean(precisions), low=low, high=high, images=count),
+            bootstrapped("mAP", _mean(precisions), _resampled(scores, truth, resampled(count)), count),
             {self.labels[index]: (value, int(truth[:, index].sum())) for index, value in precisions.items()},
             "average precision",
         )

@@ -20,6 +20,8 @@ class Augmentation:
     """The most that brightness and contrast change."""
     stretch: float = 0.2
     """The most that the log of a view's aspect differs from the picture's."""
+    padding: str = "reflection"
+    """What a view shows beyond the picture, as `grid_sample` names it."""
     by_scale: bool = False
     """Whether the picture's scale is what is drawn evenly, not the view's area."""
     colour_axes: Tensor | None = None
@@ -73,9 +75,9 @@ def draw_frames(count: int, size: tuple[int, int], how: Augmentation, flip: bool
     )
 
 
-def framed(maps: Tensor, frames: Tensor, size: tuple[int, int]) -> Tensor:
+def framed(maps: Tensor, frames: Tensor, size: tuple[int, int], padding: str = "reflection") -> Tensor:
     grid = functional.affine_grid(frames, [len(maps), 1, *size], align_corners=False)
-    return functional.grid_sample(maps, grid, padding_mode="reflection", align_corners=False)
+    return functional.grid_sample(maps, grid, padding_mode=padding, align_corners=False)
 
 
 def _cropped(pixels: Tensor, frames: Tensor, size: tuple[int, int]) -> Tensor:
@@ -97,7 +99,7 @@ def augmented(pixels: Tensor, frames: Tensor, size: tuple[int, int], how: Augmen
     else:
         # Sampling does not filter, so first shrink to about the scale of the views.
         source = min(pixels.shape[1], round(size[0] * 1.25)), min(pixels.shape[2], round(size[1] * 1.25))
-        images = framed(resized(pixels, source), frames, size)
+        images = framed(resized(pixels, source), frames, size, how.padding)
     if how.light:
         gain, offset = torch.empty(2, len(pixels), 1, 1, 1, device=pixels.device).uniform_(-how.light, how.light)
         images = images.mul_(1 + gain).add_(64 * offset).clamp_(0, 255)

@@ -13,10 +13,11 @@ from torch import nn
 
 from edgekiln.tasks import MIRROR_DROP
 from edgekiln.training.checkpoint import Curves
+from edgekiln.training.epochs import Phase
 from edgekiln.training.feeds import EXAMPLES, Cached, Feed, Fronted, Images, View
 from edgekiln.training.frozen import Halves, split
 from edgekiln.training.head import fit_head, fit_projector
-from edgekiln.training.loop import Phase, Trainer
+from edgekiln.training.loop import Trainer
 from edgekiln.training.passes import Pass, eager, frozen
 from edgekiln.training.precision import Precision, choose_precision, is_depthwise
 from edgekiln.training.schedule import Defaults, Scheduler

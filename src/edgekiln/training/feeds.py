@@ -65,7 +65,7 @@ class Images:
         if self.device.type == "cuda" and np.prod(shape) < RESIDENT_SHARE * torch.cuda.mem_get_info(self.device)[0]:
             resident = torch.empty(shape, dtype=torch.uint8, device=self.device)
             for indices in batches(np.arange(len(self.rows)), self.device):
-                resident[indices] = self._stored(indices)
+                resident[indices] = self.stored(indices)
             self.resident = resident
 
     @property
@@ -75,10 +75,10 @@ class Images:
     def training(self, indices: np.ndarray, view: View) -> tuple[Tensor, Tensor]:
         size = self._scaled(view.scale)
         frames = draw_frames(len(indices), size, self.augmentation, view.flip, self.device)
-        return self.network.normalise(augmented(self._stored(indices), frames, size, self.augmentation)), frames
+        return self.network.normalise(augmented(self.stored(indices), frames, size, self.augmentation)), frames
 
     def plain(self, indices: np.ndarray) -> Tensor:
-        return self.network.normalise(resized(self._stored(indices), self.size))
+        return self.network.normalise(resized(self.stored(indices), self.size))
 
     def validation(self, indices: np.ndarray, scale: float = 1.0) -> Tensor:
         return self.network.normalise(resized(self._moved(self.val[indices]), self._scaled(scale)))
@@ -87,7 +87,7 @@ class Images:
         height, width = (side if scale == 1 else 16 * max(1, round(side * scale / 16)) for side in self.size)
         return height, width
 
-    def _stored(self, indices: np.ndarray) -> Tensor:
+    def stored(self, indices: np.ndarray) -> Tensor:
         if self.resident is not None:
             return self.resident[self._moved(indices)]
         return self._moved(self.store[self.rows[indices]])

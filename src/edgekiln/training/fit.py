@@ -18,7 +18,8 @@ from edgekiln.progress import note
 from edgekiln.settings.schema import Recipe
 from edgekiln.tasks import task_for
 from edgekiln.training.augment import CROPS, PHOTOS, PHOTOS_FROM_SCRATCH, THUMBNAILS, colour_axes
-from edgekiln.training.checkpoint import Checkpoint, Curves
+from edgekiln.training.checkpoint import Checkpoint, Curves, State
+from edgekiln.training.coaching import train_system
 from edgekiln.training.course import Course
 from edgekiln.training.deepening import copy_shallow
 from edgekiln.training.feeds import EXAMPLES, Images
@@ -32,6 +33,7 @@ from edgekiln.training.taps import find_taps
 from edgekiln.training.team import Team
 from edgekiln.zoo.ensemble import apart
 from edgekiln.zoo.network import Network
+from edgekiln.zoo.systems.system import System
 
 
 def input_size(recipe: Recipe, network: Network, picture_side: int) -> tuple[int, int]:
@@ -60,6 +62,10 @@ def load_images(network: Network, recipe: Recipe, data: Dataset, cache: Path, te
     )
 
 
+def _deadline(recipe: Recipe, started: float) -> float | None:
+    return started + 60 * recipe.minutes if recipe.minutes else None
+
+
 def _beside(checkpoint: Path, name: str) -> Path:
     return checkpoint.with_stem(f"{checkpoint.stem}-{name}")
 
@@ -74,6 +80,22 @@ class Job:
     """Of the data, the code, the starting weights and the teacher. A checkpoint with another is never resumed."""
     shallow: Network | None = None
     """Trains first, and lends its layers."""
+
+    def train(
+        self, network: Network, recipe: Recipe, checkpoint: Path, report: Callable[[Curves], None], started: float
+    ) -> State:
+        """A classifier or a system, in place."""
+        if not isinstance(network.module, System):
+            return self.fit(network, recipe, checkpoint, report, started).trainer.state
+        saved, deadline = self._saved(checkpoint, recipe), _deadline(recipe, started)
+        train_system(network.module, self.data, self._for(network).images, recipe, self.team, saved, report, deadline)
+        return saved.state
+
+    def _saved(self, checkpoint: Path, recipe: Recipe) -> Checkpoint:
+        torch.backends.cudnn.benchmark = True
+        torch.manual_seed(recipe.seed)
+        fingerprint = value_hash([self.fingerprint, recipe, self.team.size])
+        return Checkpoint(checkpoint, fingerprint, self.team, recipe.checkpoint_seconds)
 
     def fit(
         self,
@@ -131,14 +153,9 @@ class Job:
         self, network: Network, recipe: Recipe, checkpoint: Path, report: Callable[[Curves], None], started: float
     ) -> Course:
         """Where the checkpoint stands, ready to go on."""
-        torch.backends.cudnn.benchmark = True
-        torch.manual_seed(recipe.seed)
-        team = self.team
+        team, saved = self.team, self._saved(checkpoint, recipe)
         task = task_for(self.data.prepared)
         objective = Objective(task, self.data["train"], self.lessons, recipe, team.device, network.margin)
-        saved = Checkpoint(
-            checkpoint, value_hash([self.fingerprint, recipe, team.size]), team, recipe.checkpoint_seconds
-        )
         projectors = self._projectors(network, self.lessons) if self.lessons else None
         whole = nn.ModuleList([network.module, projectors or nn.Identity(), *(a.head for a in network.auxiliaries)])
         whole.to(team.device).to(memory_format=torch.channels_last)
@@ -154,8 +171,7 @@ class Job:
             checkpoint=saved,
             report=report,
         )
-        deadline = started + 60 * recipe.minutes if recipe.minutes else None
-        return Course(network, projectors, self.images, trainer, Scheduler(trainer, deadline))
+        return Course(network, projectors, self.images, trainer, Scheduler(trainer, _deadline(recipe, started)))
 
     def _projectors(self, network: Network, lessons: Lessons) -> Projectors:
         classifier = network.module.get_submodule(network.classifier)

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, fx, nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from edgekiln.zoo.tracing import trace_blocks
+
 
 @dataclass(frozen=True)
 class Halves:
@@ -14,16 +16,6 @@ class Halves:
 
     front: nn.Module
     tail: nn.Module
-
-
-class _BlockTracer(fx.Tracer):
-    """Looks inside sequences alone: a block stays whole, whatever its code does."""
-
-    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
-        if isinstance(module, nn.Sequential) or name == "0":
-            return False
-        holds_sequence = any(isinstance(part, nn.Sequential) and len(part) > 1 for part in module.children())
-        return name.count(".") > 2 or not holds_sequence
 
 
 class _Costs(fx.Interpreter):
@@ -43,11 +35,7 @@ class _Costs(fx.Interpreter):
 
 def split(module: nn.Module, example: Tensor, tail_share: float) -> Halves | None:
     """The cut that leaves the tail nearest to `tail_share` of the arithmetic. None if the code cannot be traced."""
-    # Called from outside, its optional arguments keep their defaults instead of being traced.
-    root = nn.Sequential(module).eval()
-    try:
-        traced = fx.GraphModule(root, _BlockTracer().trace(root))
-    except Exception:  # Tracing runs the network's own code on stand-ins, which can fail in any way.
+    if (traced := trace_blocks(module)) is None:
         return None
     costs = _Costs(traced)
     with torch.no_grad():

@@ -47,6 +47,10 @@ def has_bf16(device: torch.device) -> bool:
     )
 
 
+def quickest_type(device: torch.device) -> torch.dtype:
+    return torch.bfloat16 if has_bf16(device) else torch.float32
+
+
 def mixed(device: torch.device, precision: Precision) -> torch.autocast:
     return torch.autocast(device.type, torch.float16 if precision == "fp16" else torch.bfloat16, precision != "fp32")
 

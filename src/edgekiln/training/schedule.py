@@ -8,8 +8,10 @@ from functools import cache
 import numpy as np
 
 from edgekiln.errors import TrainingError
+from edgekiln.settings.schema import Recipe
+from edgekiln.training.epochs import Phase
 from edgekiln.training.feeds import Feed, View
-from edgekiln.training.loop import Phase, Trainer
+from edgekiln.training.loop import Trainer
 from edgekiln.training.precision import Precision, choose_precision, is_gain
 from edgekiln.training.stepper import CompilerError, rehearsal
 from edgekiln.training.student import Student
@@ -33,6 +35,15 @@ class Defaults:
     batch_size: int
     """For each member of the team."""
     learning_rate: float
+
+    def epoch_steps(self, recipe: Recipe, images: int, members: int) -> int:
+        if images < 2 * members:
+            raise TrainingError(f"{images} training images are too few for {members} processes. Use fewer.")
+        batch = recipe.batch_size or min(self.batch_size * members, max(4, images // 4))
+        return min(math.ceil(images / batch), images // (2 * members))  # Batch norm needs two images.
+
+    def epochs_for(self, images: int, longer: float = 1) -> int:
+        return int(np.clip(round(longer * self.images / images), self.least_epochs, self.most_epochs))
 
     def rate_for(self, steps: int) -> float:
         """Matrices keep their norm, so steps never shrink by themselves. A long phase at full rate only jitters."""
@@ -60,10 +71,7 @@ class Scheduler:
     ) -> Phase:
         """Under a time budget, it fills `time_share` of what is left, with epochs spread evenly over `scales`."""
         trainer, recipe, images = self.trainer, self.trainer.recipe, self.trainer.objective.images
-        if images < 2 * trainer.team.size:
-            raise TrainingError(f"{images} training images are too few for {trainer.team.size} processes. Use fewer.")
-        batch = recipe.batch_size or min(defaults.batch_size * trainer.team.size, max(4, images // 4))
-        epoch_steps = min(math.ceil(images / batch), images // (2 * trainer.team.size))  # Batch norm needs two images.
+        epoch_steps = defaults.epoch_steps(recipe, images, trainer.team.size)
 
         @cache
         def step_seconds(precision: Precision, scale: float, compiled: bool = False) -> float:
@@ -83,9 +91,8 @@ class Scheduler:
             precision = choose_precision(
                 recipe.precision, trainer.team.device, lambda of: step_seconds(of, min(scales))
             )
-            shown = defaults.images * (TAUGHT_LONGER if student.projectors else 1)
-            usual = np.clip(round(shown / images), defaults.least_epochs, defaults.most_epochs)
-            steps = epoch_steps * (recipe.epochs or int(usual))
+            usual = defaults.epochs_for(images, TAUGHT_LONGER if student.projectors else 1)
+            steps = epoch_steps * (recipe.epochs or usual)
             if self.deadline is not None:
                 ends = sorted({min(scales), max(scales)})
                 step = np.interp(

@@ -17,7 +17,7 @@ from edgekiln.training.augment import draw_blend
 from edgekiln.training.feeds import Feed, Images, View
 from edgekiln.training.objective import Goal, Objective
 from edgekiln.training.optimizer import Optimizer
-from edgekiln.training.precision import Precision, depthwise_in_fp32, has_bf16, mixed
+from edgekiln.training.precision import Precision, depthwise_in_fp32, mixed, quickest_type
 from edgekiln.training.student import Answers, Student
 from edgekiln.training.team import Team
 
@@ -48,7 +48,7 @@ class Stepper:
     keep_zeros: bool = False
 
     def __post_init__(self) -> None:
-        dtype = torch.bfloat16 if has_bf16(self.team.device) else torch.float32
+        dtype = quickest_type(self.team.device)
         self.optimizer = Optimizer(self.student, self.student.heads, dtype, keep_zeros=self.keep_zeros)
         # FP16 rounds small gradients to zero, unless the loss is scaled up.
         self.scaler = torch.amp.GradScaler(self.team.device.type, 2.0**10, enabled=self.precision == "fp16")

@@ -65,6 +65,14 @@ class Team:
                 distributed.broadcast(dense := tensor.contiguous(), 0)
                 tensor.copy_(dense)
 
+    def add_gradients(self, parameters: list[Tensor]) -> None:
+        """For steps that DistributedDataParallel cannot follow, such as a GAN's two."""
+        if self.size > 1:
+            own = [torch.zeros_like(value) if value.grad is None else value.grad for value in parameters]
+            distributed.all_reduce(total := torch.cat([gradient.flatten() for gradient in own]))
+            for value, gradient, part in zip(parameters, own, total.split([one.numel() for one in own]), strict=True):
+                value.grad = gradient.copy_(part.view(value.shape))
+
     def parallel(self, module: nn.Module) -> nn.Module:
         if self.size == 1:
             return module

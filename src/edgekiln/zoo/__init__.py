@@ -48,6 +48,7 @@ ARCHITECTURES = {
     "inception_resnet_v2": Family("edgekiln.zoo.timm_models", least_side=75),
     "xception": Family("edgekiln.zoo.timm_models"),
     **{f"resnet{depth}": _RESNET for depth in (18, 34, 50, 101, 152)},
+    "dcgan": Family("edgekiln.zoo.dcgan", has_weights=False, least_side=32, most_side=256),
     "resnext50_32x4d": _RESNET,
     f"{TIMM}<name>": _RESNET,
     "<file>.py:<class>": Family("edgekiln.zoo.own", ("arguments",), has_weights=False),

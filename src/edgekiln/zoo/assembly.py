@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from dataclasses import replace
 from importlib import import_module
+from pkgutil import resolve_name
 
 from torch import nn
 
@@ -12,10 +13,21 @@ from edgekiln.zoo.blocks import with_blocks
 from edgekiln.zoo.ensemble import ensemble_of
 from edgekiln.zoo.network import Network, readout
 from edgekiln.zoo.spatial_transformer import behind_transformer
+from edgekiln.zoo.systems import SYSTEMS
 from edgekiln.zoo.weights import load_starting_weights
 
 
 def assemble(order: Order) -> Network:
+    if not order.design.system:
+        return _classifier(order)
+    kind = SYSTEMS[order.design.system]
+    order, system = replace(order, size=order.size or (kind.side, kind.side)), resolve_name(kind.builder)
+    classifier = _classifier(system.ordered(order))
+    module = system(order, classifier)
+    return replace(classifier, module=module, classifier="", side=module.size[0], fixed_size=True, auxiliaries=[])
+
+
+def _classifier(order: Order) -> Network:
     """A weights file may be of the bare architecture, or of the whole design."""
     try:
         return _whole(order)

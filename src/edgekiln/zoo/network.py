@@ -43,7 +43,7 @@ class Member:
 @dataclass(kw_only=True)
 class Network:
     module: nn.Module
-    """Normalised float images (batch, 3, height, width) to logits."""
+    """Normalised float images (batch, 3, height, width) to logits; or a System."""
     classifier: str
     """The name of the last layer, a Linear or a 1x1 Conv2d, with one output per label. A family may leave it empty."""
     side: int = 224
@@ -75,6 +75,20 @@ class Network:
 
     def _levels(self, like: Tensor) -> list[Tensor]:
         return [255 * like.new_tensor(values).view(1, 3, 1, 1) for values in (self.mean, self.std)]
+
+
+class Planes(nn.Module):
+    """Pixels (batch, height, width, 3) from 0 to 255, as a network takes them."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(255 * torch.tensor(network.mean).view(1, 3, 1, 1))
+        self.scale = nn.Buffer(1 / (255 * torch.tensor(network.std).view(1, 3, 1, 1)))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        # The cast comes first: TensorRT allows nothing else on uint8.
+        # Traced with channels-last strides, global pooling would export as index arithmetic.
+        return (pixels.float().permute(0, 3, 1, 2).contiguous() - self.mean) * self.scale
 
 
 def in_fp32(tensor: Tensor) -> AbstractContextManager[object]:

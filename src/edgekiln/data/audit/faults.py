@@ -1,11 +1,12 @@
 """Which images are used, which belong together, and what the user should know."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from edgekiln.data.audit.survey import Survey
 from edgekiln.data.index import Sample
+from edgekiln.data.marks import marks, marks_of
 from edgekiln.data.problems import Problem
 from edgekiln.runtime.manifest import Record
 
@@ -15,6 +16,7 @@ MOST_COPIES = 12
 """More pictures than this that all look the same are a camera that does not move, not copies."""
 STRAY_SHARE = 0.01
 """Up to this share of rows with several labels are slips, and do not change the task."""
+UNUSABLE = ("unreadable", "conflicting_labels", "wrong_size")
 TINY_CLASS = 20
 IMBALANCE = 3
 TRUST = {"test": 0, "val": 1, "train": 2, None: 3}
@@ -32,17 +34,27 @@ class Findings:
     audit: Audit
     families: list[list[Sample]]
     """The images to use. Copies of one picture share a list, the largest first."""
-    multilabel: bool
+    task: str
+    """Several labels in many rows make `classify` into `multilabel`."""
     unusable: list[Problem]
     """The faults that may stop a run."""
 
 
 def examine(
-    samples: Sequence[Sample], survey: Survey, copies: Iterable[tuple[str, str]], known: list[Problem], task: str
+    samples: Sequence[Sample],
+    paths: Mapping[str, str],
+    survey: Survey,
+    copies: Iterable[tuple[str, str]],
+    known: list[Problem],
+    task: str,
 ) -> Findings:
+    """`paths` is by hash."""
+    samples, problems = marks(marks_of(task)).check(samples, paths)
+    problems = [*known, *problems]
     several = [sample for sample in samples if len(sample.labels) > 1]
-    multilabel = task == "multilabel" or len(several) > max(1, STRAY_SHARE * len(samples))
-    problems = [*known]
+    if task == "classify" and len(several) > max(1, STRAY_SHARE * len(samples)):
+        task = "multilabel"
+    multilabel = task != "classify"
     if several and not multilabel:
         message = "These few have several labels, and are not used. Keep one label, or set task: multilabel."
         problems.append(Problem("conflicting_labels", _names(several), message))
@@ -61,13 +73,13 @@ def examine(
     for sample in readable:
         by_hash[sample.hash].append(sample)
     single = {key: one for key, same in by_hash.items() if (one := _one_of(same, multilabel, problems))}
-    unusable = [problem for problem in problems if problem.kind in ("unreadable", "conflicting_labels")]
+    unusable = [problem for problem in problems if problem.kind in UNUSABLE]
     families = [_kept(family, problems) for family in _families(single, survey, copies)]
 
     classes = Counter(label for _, label in {(sample.name, label) for sample in readable for label in sample.labels})
     problems += _class_problems(classes, readable)
     audit = Audit(images=len({s.name for s in readable}), classes=dict(sorted(classes.items())), problems=problems)
-    return Findings(audit, families, multilabel, unusable)
+    return Findings(audit, families, task, unusable)
 
 
 def _names(samples: Iterable[Sample]) -> list[str]:
@@ -91,14 +103,21 @@ def _one_of(same: list[Sample], multilabel: bool, problems: list[Problem]) -> Sa
         return same[0]
     if leak := _leak(same):
         problems.append(leak)
-    if not multilabel and (labels := _disagreement(same)):
-        message = f"The same picture is labelled {labels}, and is not used. Keep one label, or set task: multilabel."
+    if not multilabel and (both := _disagreement(same)):
+        message = f"The same picture is labelled {both}, and is not used. Keep one label, or set task: multilabel."
         problems.append(Problem("conflicting_labels", _names(same), message))
         return None
-    if len(_names(same)) > 1 and not _disagreement(same):
+    if len({(len(sample.boxes), sample.labels) for sample in same if sample.boxes}) > 1:
+        message = "The same picture has different boxes. The most are used."
+        problems.append(Problem("duplicate", _names(same), message))
+    elif len(_names(same)) > 1 and not _disagreement(same):
         problems.append(Problem("duplicate", _names(same), "These files are identical. One is used."))
     best = min(same, key=lambda sample: TRUST[sample.split])
-    return replace(best, labels=tuple(sorted({label for sample in same for label in sample.labels})))
+    if (fullest := max(same, key=lambda sample: len(sample.boxes))).boxes:
+        return replace(best, labels=fullest.labels, boxes=fullest.boxes)
+    labels = sorted({label for sample in same for label in sample.labels})
+    captions = dict.fromkeys(caption for sample in same for caption in sample.captions)
+    return replace(best, labels=tuple(labels), captions=tuple(captions))
 
 
 def _families(samples: dict[str, Sample], survey: Survey, copies: Iterable[tuple[str, str]]) -> list[list[Sample]]:

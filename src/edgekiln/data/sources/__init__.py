@@ -7,26 +7,29 @@ from pathlib import Path
 from typing import Protocol
 
 from edgekiln.data.index import ORIGIN
+from edgekiln.data.marks import labelling_for
 from edgekiln.data.sources.entries import Listing
 from edgekiln.settings.schema import Data, Labelling
 from edgekiln.tables import lookup
 
-DIGITS = "sample:digits"
+DIGITS, SHAPES = "sample:digits", "sample:shapes"
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 
 SOURCES = {
     "digits": "edgekiln.data.sources.digits",
+    "shapes": "edgekiln.data.sources.shapes",
     "url": "edgekiln.data.sources.url",
     "remote": "edgekiln.data.sources.remote",
     "archive": "edgekiln.data.sources.archive",
     "dataset": "edgekiln.data.sources.versioned",
     "folder": "edgekiln.data.sources.folder",
-    "table": "edgekiln.data.sources.table",
+    "table": "edgekiln.data.sources.labels_file",
 }
 
 # The first that fits.
 RECOGNISE: dict[str, Callable[[str], object]] = {
     "digits": lambda location: location == DIGITS,
+    "shapes": lambda location: location == SHAPES,
     "url": lambda location: location.lower().startswith(("http://", "https://")),
     "remote": lambda location: re.match(r"\w\w+://", location),
     "dataset": lambda location: Path(location, ORIGIN).is_file(),
@@ -58,13 +61,13 @@ def kind_of(location: str) -> str:
 
 
 def is_local(location: str) -> bool:
-    return kind_of(location) not in ("digits", "url", "remote")
+    return kind_of(location) not in ("digits", "shapes", "url", "remote")
 
 
-def fingerprint_of(data: Data) -> str:
+def fingerprint_of(data: Data, task: str) -> str:
     from edgekiln.data.sources import unlabelled
 
-    own = source_for(data.source).fingerprint(data.source, data.part(Labelling))
+    own = source_for(data.source).fingerprint(data.source, labelling_for(data, task))
     return own + unlabelled.fingerprint(data.unlabelled)
 
 

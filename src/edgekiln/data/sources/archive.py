@@ -12,7 +12,7 @@ from typing import IO
 
 from edgekiln.data.sources import Request
 from edgekiln.data.sources.entries import Listing, Tree, stamp
-from edgekiln.data.sources.layout import read_tree
+from edgekiln.data.sources.tree import read_tree
 from edgekiln.errors import DataError, one_line
 from edgekiln.progress import progress, track
 from edgekiln.runtime.listing import is_clutter

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import ClassVar
 
 from edgekiln.data.sources.entries import SPLIT_WORDS
 from edgekiln.data.sources.rows import Rows
@@ -12,7 +13,7 @@ from edgekiln.errors import DataError, UndecidedError, suggest
 from edgekiln.runtime.listing import has_image_suffix
 from edgekiln.settings.schema import Labelling
 
-# In order of preference, as `_key` spells them.
+# In order of preference, as `key_of` spells them.
 FILE_NAMES = ("filepath", "imagepath", "imgpath", "path", "file", "filename", "image", "imagename", "imagefile", "img")
 ID_NAMES = ("imageid", "imgid", "fileid", "fname", "photo", "picture", "name", "id")
 LABEL_NAMES = (("label", "labels"), ("classname", "class", "classes", "category", "choice", "tag", "tags", "target"))
@@ -26,7 +27,7 @@ TICKS = {**dict.fromkeys(["true", "yes", "y", "x"], True), **dict.fromkeys(["fal
 HEADER_ROWS = 100
 
 
-def _key(name: str) -> str:
+def key_of(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
@@ -50,6 +51,8 @@ class Table:
     rows: dict[int, list[str]]
     """By their number in the file, each as wide as the header."""
     labelling: Labelling
+    last_column_runs_on: ClassVar[bool] = False
+    """Whether it holds sentences, whose commas may have parted them into cells."""
 
     @classmethod
     def find(cls, rows: Rows, labelling: Labelling, where: str) -> "Table | None":
@@ -58,8 +61,8 @@ class Table:
         wide = [number for number, row in filled.items() if sum(map(bool, row)) > 1][:HEADER_ROWS]
         first_file = next((number for number in wide if any(map(_is_file, filled[number]))), None)
         above = [number for number in wide if first_file is None or number < first_file]
-        names = {*FILE_NAMES, *ID_NAMES, _key(labelling.file_column or "file")}
-        named = [number for number in above if names & set(map(_key, filled[number]))]
+        names = {*FILE_NAMES, *ID_NAMES, key_of(labelling.file_column or "file")}
+        named = [number for number in above if names & set(map(key_of, filled[number]))]
         if named or (above and first_file):
             start = named[-1 if first_file else 0] if named else above[-1]
             header = filled[start]
@@ -70,6 +73,8 @@ class Table:
             return None
         body = {number: row for number, row in filled.items() if number > start and row != header}
         for number, row in body.items():
+            if cls.last_column_runs_on:
+                row[len(header) - 1 :] = [", ".join(filter(None, row[len(header) - 1 :]))]
             if any(row[len(header) :]):
                 raise DataError(f"{where}, row {number}: more cells than the header has. Put quotes around a list.")
         return cls(
@@ -80,10 +85,12 @@ class Table:
         return ["" if column is None else row[column] for row in self.rows.values()]
 
     def column(self, *names: str | None) -> int | None:
-        keys = [_key(name) for name in self.header]
-        return next((keys.index(_key(name)) for name in names if name and _key(name) and _key(name) in keys), None)
+        keys = [key_of(name) for name in self.header]
+        return next(
+            (keys.index(key_of(name)) for name in names if name and key_of(name) and key_of(name) in keys), None
+        )
 
-    def _required(self, name: str, setting: str) -> int:
+    def required(self, name: str, setting: str) -> int:
         if (column := self.column(name)) is None:
             raise DataError(
                 f'{self.where}: no column "{name}" (data.{setting}). {suggest(name, filter(None, self.header))}'
@@ -93,7 +100,7 @@ class Table:
     @cached_property
     def file_column(self) -> int:
         if self.labelling.file_column:
-            return self._required(self.labelling.file_column, "file_column")
+            return self.required(self.labelling.file_column, "file_column")
         sample = list(self.rows.values())[:HEADER_ROWS]
         files = [i for i in range(len(self.header)) if 2 * sum(_is_file(row[i]) for row in sample) > len(sample)]
         named = [column for name in (*FILE_NAMES, *ID_NAMES) if (column := self.column(name)) is not None]
@@ -110,7 +117,7 @@ class Table:
 
     def splits(self) -> list[str]:
         cells = self.cells(self.split_column)
-        if self.split_column is None or not (words := SPLIT_TICKS.get(_key(self.header[self.split_column]))):
+        if self.split_column is None or not (words := SPLIT_TICKS.get(key_of(self.header[self.split_column]))):
             return cells
         return [cell if _tick(cell) is None else words[not _tick(cell)] for cell in cells]
 
@@ -123,7 +130,7 @@ class Table:
         return self._column_or_pattern(self.labelling.time, "time")
 
     def _column_or_pattern(self, name: str | None, setting: str) -> int | None:
-        return self._required(name, setting) if name and "(" not in name else self.column(name)
+        return self.required(name, setting) if name and "(" not in name else self.column(name)
 
     @property
     def names_its_labels(self) -> bool:
@@ -131,11 +138,11 @@ class Table:
 
     def labels(self) -> list[tuple[str, ...]]:
         if self.labelling.label_column:
-            return self._listed(self._required(self.labelling.label_column, "label_column"))
+            return self._listed(self.required(self.labelling.label_column, "label_column"))
         taken = {self.file_column, self.split_column, self.group_column, self.time_column}
         columns = [i for i, name in enumerate(self.header) if i not in taken and name]
-        free = [i for i in columns if _key(self.header[i]) not in (*BOOKKEEPING, *NOTES)]
-        named = next(filter(None, ([i for i in free if _key(self.header[i]) in names] for names in LABEL_NAMES)), [])
+        free = [i for i in columns if key_of(self.header[i]) not in (*BOOKKEEPING, *NOTES)]
+        named = next(filter(None, ([i for i in free if key_of(self.header[i]) in names] for names in LABEL_NAMES)), [])
         if len(free) > 1 and not named and all(map(self._mostly_ticks, free)):
             return [self._ticked(number, free) for number in self.rows]
         if len(named or free) == 1:
@@ -167,7 +174,7 @@ def _is_comment(row: list[str]) -> bool:
     return row[0].startswith(("#", "sep=")) and not any(map(_is_file, row)) and not any(row[1:])
 
 
-def _as_list(cell: str) -> list[str] | None:
+def as_list(cell: str) -> list[str] | None:
     """JSON, Label Studio's `{"choices": [...]}`, or a list as Python prints it."""
     if not cell.startswith(("[", "{")):
         return None
@@ -180,7 +187,7 @@ def _as_list(cell: str) -> list[str] | None:
 
 
 def _parts(cell: str, separator: str | None) -> tuple[str, ...]:
-    listed = _as_list(cell)
+    listed = as_list(cell)
     parts = listed if listed is not None else cell.split(separator) if separator else [cell]
     return tuple(filter(None, map(str.strip, parts)))
 

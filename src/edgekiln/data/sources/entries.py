@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from edgekiln.data.index import Box, Sample
 from edgekiln.data.problems import Problem, stop_at_fatal
 from edgekiln.errors import DataError, MissingSourceError
 from edgekiln.files import value_hash
+from edgekiln.runtime.listing import is_picture
 from edgekiln.settings.schema import Labelling
 
 Tree = Mapping[str, str]
@@ -22,6 +24,7 @@ SPLIT_WORDS = {
     **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], "val"),
     **dict.fromkeys(["test", "testing", "eval", "evaluation", "holdout"], "test"),
 }
+ROBOFLOW_COPY = re.compile(r"([^/]+)\.rf\.\w+\.\w+$")
 
 
 class Entry(NamedTuple):
@@ -31,6 +34,14 @@ class Entry(NamedTuple):
     split: str | None = None
     group: str | None = None
     time: str | None = None
+    boxes: tuple[Box, ...] = ()
+    frame: tuple[float, float] | None = None
+    captions: tuple[str, ...] = ()
+    origin: str = ""
+    """The file that lists it among others, while its split is still to be found."""
+
+    def sample(self, key: str) -> Sample:
+        return Sample(key, self.name, *self[2:-1])
 
 
 @dataclass
@@ -54,15 +65,21 @@ def as_text(name: str) -> str:
     return unicodedata.normalize("NFC", name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace"))
 
 
+def pictures_of(tree: Tree, where: str) -> dict[str, str]:
+    if not (pictures := {name: path for name, path in tree.items() if is_picture(name, path)}):
+        raise DataError(f"{where}: no images. Give a source that holds the images, with their labels.")
+    return pictures
+
+
+def _with_labels_of_boxes(entry: Entry) -> Entry:
+    return entry._replace(labels=tuple({box.label for box in entry.boxes})) if entry.boxes else entry
+
+
 def finish(listing: Listing, labelling: Labelling, where: str) -> Listing:
-    """What holds for every kind of source: one spelling per label, groups and times from names, and two classes."""
+    """What holds for every kind of source: one spelling per label, and groups and times from names."""
     if not listing.entries and (missing := [one for one in listing.problems if one.kind == "missing_file"]):
         raise MissingSourceError(f"{missing[0].message} None of the table's files is here.")
-    if not any(entry.labels for entry in listing.entries):
-        stop_at_fatal(listing.problems)
-        raise DataError(
-            f"{where}: no images with a label. Put them in one subfolder per class, or list them in a table."
-        )
+    listing = Listing(list(map(_with_labels_of_boxes, listing.entries)), listing.problems)
     spellings = defaultdict(set)
     for label in {label for entry in listing.entries for label in entry.labels}:
         spellings[as_text(label).strip().casefold()].add(as_text(label).strip())
@@ -73,14 +90,18 @@ def finish(listing: Listing, labelling: Labelling, where: str) -> Listing:
         merge = labelling.label_case == "merge"
         return tuple(sorted({max(spellings[text.casefold()]) if merge else text for text in texts}))
 
+    originals = _originals([entry.name for entry in listing.entries])
     entries = [
         Entry(
             name,
             entry.path,
             spelt(entry.labels),
             entry.split,
-            entry.group or _matched(name, labelling.group, "group"),
+            entry.group or _matched(name, labelling.group, "group") or originals.get(entry.name),
             entry.time or _matched(name, labelling.time, "time"),
+            tuple(box._replace(label=spelt((box.label,))[0]) for box in entry.boxes),
+            entry.frame,
+            entry.captions,
         )
         for entry in listing.entries
         for name in [as_text(entry.name)]
@@ -92,10 +113,13 @@ def finish(listing: Listing, labelling: Labelling, where: str) -> Listing:
             quoted = " and ".join(f'"{label}"' for label in variants)
             cure = "Spell them alike, or set data.label_case to merge or keep."
             problems.append(Problem("similar_labels", files, f"{where}: {quoted} differ only in letter case. {cure}"))
-    if len(labels := {entry.labels for entry in entries}) == 1:
-        message = f'{where}: only one class, "{", ".join(*labels)}". Give images of at least two classes.'
-        problems.append(Problem("one_class", [], message))
     return Listing(sorted(entries, key=lambda entry: (entry.name, entry.labels)), problems)
+
+
+def _originals(names: list[str]) -> dict[str, str]:
+    """The altered copies that Roboflow makes of one photo must share a split."""
+    stems = {name: match[1] for name in names if (match := ROBOFLOW_COPY.search(name))}
+    return {name: as_text(stems.get(name, name)) for name in names} if len(set(stems.values())) < len(stems) else {}
 
 
 def _matched(name: str, pattern: str | None, setting: str) -> str | None:

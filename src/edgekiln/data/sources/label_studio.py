@@ -20,8 +20,9 @@ def _annotated(task: dict[str, Any]) -> list[dict[str, Any]]:
     """A row per annotation, so that two that disagree show as a conflict. The ground truth, if marked, stands alone."""
     kept = [annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")]
     kept = [annotation for annotation in kept if annotation.get("ground_truth")] or kept
-    return [task["data"] | {"labels": choices} for choices in list(map(_choices, kept)) or [[NOT_ANNOTATED]]]
+    rows = [{"labels": _values(one, "choices"), "captions": _values(one, "text")} for one in kept]
+    return [task["data"] | row for row in rows or [{"labels": [NOT_ANNOTATED], "captions": [NOT_ANNOTATED]}]]
 
 
-def _choices(annotation: dict[str, Any]) -> list[str]:
-    return [choice for result in annotation.get("result", []) for choice in result.get("value", {}).get("choices", [])]
+def _values(annotation: dict[str, Any], key: str) -> list[str]:
+    return [value for result in annotation.get("result", []) for value in result.get("value", {}).get(key, [])]

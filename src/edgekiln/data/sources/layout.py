@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 from edgekiln.data.problems import Problem
-from edgekiln.data.sources.entries import SPLIT_WORDS, Entry, Listing, Tree, as_text, finish, split_in
+from edgekiln.data.sources.entries import SPLIT_WORDS, Entry, Listing, Tree, as_text, pictures_of, split_in
 from edgekiln.data.sources.rows import TABLE_SUFFIXES
 from edgekiln.data.sources.table import read_tables
 from edgekiln.errors import DataError, UndecidedError
-from edgekiln.runtime.listing import is_picture
-from edgekiln.settings.schema import Labelling
+from edgekiln.settings.schema import CLASSES, Labelling
 
 MOST_TABLES = 12
 """More are a file beside each image, not lists of labels."""
@@ -17,21 +16,20 @@ Folders = dict[str, tuple[str, ...]]
 """For each picture, the folders above it that are still to be understood."""
 
 
-def read_tree(tree: Tree, labelling: Labelling, where: str) -> Listing:
-    pictures = {name: tuple(name.split("/")[:-1]) for name, path in tree.items() if is_picture(name, path)}
-    if not pictures:
-        raise DataError(f"{where}: no images. Give a source that has one subfolder of images per class.")
+def read_layout(tree: Tree, labelling: Labelling, where: str) -> Listing:
+    pictures = {name: tuple(name.split("/")[:-1]) for name in pictures_of(tree, where)}
     listing = _by_folder(tree, pictures)
     tables = [name for name in tree if name.lower().endswith(TABLE_SUFFIXES) and "submission" not in name.lower()]
     if 0 < len(tables) <= MOST_TABLES:
         listing = _folders_or_tables(listing, tables, tree, labelling, where)
-    return finish(listing, labelling, where)
+    return listing
 
 
 def _folders_or_tables(folders: Listing, tables: list[str], tree: Tree, labelling: Labelling, where: str) -> Listing:
     classes = {entry.labels[0] for entry in folders.entries}
     needed = labelling.label_column or len(classes) < 2 or all(map(split_in, classes))
-    listed = read_tables(tables, tree, labelling, where, required=not folders.entries or bool(labelling.label_column))
+    required = (labelling.marks == CLASSES and not folders.entries) or bool(labelling.label_column)
+    listed = read_tables(tables, tree, labelling, where, required)
     if listed is None or needed:
         return listed or folders
     by_name = {entry.name: entry for entry in listed.entries}

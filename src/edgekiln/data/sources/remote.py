@@ -7,15 +7,14 @@ from typing import Any
 
 from edgekiln.data.sources import ARCHIVE_SUFFIXES, Request
 from edgekiln.data.sources.archive import read_archive
-from edgekiln.data.sources.entries import Listing, finish
-from edgekiln.data.sources.layout import read_tree
-from edgekiln.data.sources.table import read_table
+from edgekiln.data.sources.entries import Listing
+from edgekiln.data.sources.tree import read_tree
 from edgekiln.data.storage import CONNECTIONS, named_errors
 from edgekiln.files import value_hash, whole_file
 from edgekiln.progress import track
 from edgekiln.runtime.listing import is_clutter
 from edgekiln.runtime.parallel import map_ahead
-from edgekiln.settings.schema import Labelling
+from edgekiln.settings.schema import CLASSES, Labelling
 
 VERSION_FIELDS = ("ETag", "etag", "md5Hash", "size", "mtime", "LastModified", "modified")
 
@@ -72,11 +71,13 @@ def read(request: Request) -> Listing:
 
     for stale in set(mirror.glob("*")) - set(map(Path, tree.values())):
         stale.unlink()
-    fetch({tree[objects.named]} if objects.named else set(tree.values()))
+    # A table of classes is whole in itself. Boxes and captions may need the files around theirs.
+    alone = objects.named if request.labelling.marks == CLASSES else None
+    fetch({tree[alone]} if alone else set(tree.values()))
     if objects.named is None:
         return read_tree(tree, request.labelling, location)
     if objects.named.lower().endswith(ARCHIVE_SUFFIXES):
         return read_archive(Path(tree[objects.named]), request, location)
-    listing = read_table(objects.named, tree, request.labelling, location)
+    listing = read_tree(tree, request.labelling, location, objects.named)
     fetch({entry.path for entry in listing.entries})
-    return finish(listing, request.labelling, location)
+    return listing

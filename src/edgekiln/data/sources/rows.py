@@ -18,22 +18,25 @@ MAX_TABLE_BYTES = 10**9
 SAMPLE_CHARACTERS = 50_000
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     # What spreadsheets write. Left to choose among all code pages, it misreads short Western files.
     text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     # No Western word has four accented letters in a row. Cyrillic, Greek or Japanese read as Western does.
     if text and text.encoding == "cp1252" and re.search("[\xa1-\xff]{4}", str(text)):
-        raise ValueError("it is in a local code page; choose CSV UTF-8")
+        raise DataError(f"{path}: is in a local code page. Save it as UTF-8 (in Excel: CSV UTF-8).")
     return str(text or "")
 
 
 def _delimited(path: Path) -> Iterator[Rows]:
-    text = _text(path)
+    text = text_of(path)
 
     def parse(text: str, delimiter: str) -> Rows:
-        return list(csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True))
+        # Few tools quote in a file of tabs. A sentence that opens a quote would swallow the rows after it.
+        unclosed = delimiter == "\t" and re.search(r'\t"[^"\n]*\n[^"\n]*\t', text)
+        lines, quote = io.StringIO(text, newline=None), None if unclosed else '"'
+        return list(csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True))
 
     def steadiness(delimiter: str) -> int:
         """The true delimiter gives the header and every row one width. A title, or a mark inside cells, does not."""
@@ -74,7 +77,7 @@ def _parquet(path: Path) -> Iterator[Rows]:
 
 
 def _json(path: Path) -> Iterator[Rows]:
-    records = task_rows(json.loads(_text(path)))
+    records = task_rows(json.loads(text_of(path)))
     columns = list({key: None for record in records for key in record})
     yield [columns, *([_cell(record.get(key)) for key in columns] for record in records)]
 
@@ -101,6 +104,8 @@ def read_sheets(name: str, path: Path, where: str) -> list[Rows]:
         raise DataError(f"{where}: larger than {MAX_TABLE_BYTES // 10**9} GB. Keep only the file and label columns.")
     try:
         return [[[cell.strip() for cell in row] for row in rows] for rows in reader(path)]
+    except DataError as error:
+        raise DataError(str(error).replace(str(path), where)) from error
     except Exception as error:  # Each reader raises its own.
         raise DataError(
             f"{where}: not a readable table ({one_line(error, 100)}). Save it again, as CSV or xlsx."

@@ -1,57 +1,20 @@
 """A table of files and labels."""
 
-import os
 import posixpath
-import re
-from collections import defaultdict
-from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote
 
 from edgekiln.data.problems import Problem
-from edgekiln.data.sources import Request
 from edgekiln.data.sources.columns import Table
-from edgekiln.data.sources.entries import (
-    SPLIT_WORDS,
-    Entry,
-    Listing,
-    Tree,
-    as_text,
-    finish,
-    listing_fingerprint,
-    split_in,
-)
+from edgekiln.data.sources.entries import SPLIT_WORDS, Entry, Listing, Tree, split_in
+from edgekiln.data.sources.finder import Finder
 from edgekiln.data.sources.label_studio import NOT_ANNOTATED
 from edgekiln.data.sources.rows import read_sheets
 from edgekiln.errors import DataError
-from edgekiln.runtime.listing import has_image_suffix, walk
 from edgekiln.settings.schema import Labelling
-
-# What Label Studio puts before a file's name.
-SERVED = re.compile(r"^.*?/data/(local-files/\?d=|upload/\d+/([0-9a-f]{8}-)?)")
-
-
-def fingerprint(location: str, labelling: Labelling) -> str:
-    return listing_fingerprint(_local(location, labelling))
-
-
-def read(request: Request) -> Listing:
-    return _local(request.location, request.labelling)
-
-
-def _local(location: str, labelling: Labelling) -> Listing:
-    path = Path(location)
-
-    def exact(name: str) -> str | None:
-        return file if os.path.isfile(file := os.path.join(path.parent, name)) else None  # noqa: PTH113, PTH118
-
-    finder = _Finder(exact, lambda: dict(walk(path.parent)))
-    return finish(_entries(_table(path.name, path, labelling, location), "", finder), labelling, location)
 
 
 def read_table(name: str, tree: Tree, labelling: Labelling, where: str) -> Listing:
-    return _entries(_table(name, Path(tree[name]), labelling, where), name, _Finder(tree.get, lambda: tree))
+    return entries_of(_table(name, Path(tree[name]), labelling, where), name, Finder(tree))
 
 
 def read_tables(names: list[str], tree: Tree, labelling: Labelling, where: str, required: bool) -> Listing | None:
@@ -89,7 +52,7 @@ def _table(name: str, path: Path, labelling: Labelling, where: str) -> Table:
     return tables[0]
 
 
-def _entries(table: Table, table_name: str, finder: "_Finder") -> Listing:
+def entries_of(table: Table, table_name: str, finder: Finder) -> Listing:
     listing, labels, waiting = Listing([], guessed=not table.names_its_labels), table.labels(), []
     columns = (
         table.cells(table.file_column),
@@ -119,42 +82,3 @@ def _entries(table: Table, table_name: str, finder: "_Finder") -> Listing:
             Problem("unlabelled", waiting, f"{len(waiting)} task(s) are not annotated yet, and are not used.")
         )
     return listing
-
-
-def _loose(name: str) -> list[str]:
-    """A path's parts, however it was spelt."""
-    return [part for part in re.split(r"[/\\]", as_text(name).casefold()) if part not in ("", ".")]
-
-
-class _Finder:
-    """From what a row says to the files that it may mean. The tree is searched only when a path is not exact."""
-
-    def __init__(self, exact: Callable[[str], str | None], tree: Callable[[], Tree]) -> None:
-        self._exact, self._tree = exact, tree
-
-    @cached_property
-    def _by_ending(self) -> dict[tuple[str, ...], list[tuple[str, str]]]:
-        files = defaultdict(list)
-        for name, path in self._tree().items():
-            *folders, base = _loose(name)
-            for spelling in {base, base.rpartition(".")[0]} if has_image_suffix(base) else {base}:
-                for start in range(len(folders) + 1):
-                    files[(*folders[start:], spelling)].append((name, path))
-        return files
-
-    def find(self, cell: str, folder: str) -> list[tuple[str, str]]:
-        name = posixpath.normpath(posixpath.join(folder, cell))
-        if path := self._exact(name):
-            return [(name, path)]
-        served = unquote(SERVED.sub("", cell)).partition("?")[0]
-        uploaded = cell.rpartition("/")[2] if SERVED.match(cell) else cell
-        for parts in map(_loose, (name, cell, uploaded, served)):
-            if found := self._by_ending.get(tuple(parts)):
-                return found
-        # A path from another machine: ours ends as it does. But cat/1.jpg never stands in for dog/1.jpg.
-        for parts in map(_loose, (cell, served)):
-            for start in range(1, len(parts)):
-                found = self._by_ending.get(tuple(parts[start:]), [])
-                if whole := [file for file in found if len(_loose(file[0])) == len(parts) - start]:
-                    return whole
-        return []

@@ -16,7 +16,10 @@ def fingerprint(location: str, labelling: Labelling) -> str:
 def read(request: Request) -> Listing:
     folder = Path(request.location)
     index = read_index(folder)
-    entries = [Entry(s.name, str(folder / s.file), s.labels, s.split, s.group, s.time) for s in index.samples]
+    entries = [
+        Entry(s.name, str(folder / s.file), s.labels, s.split, s.group, s.time, s.boxes, s.frame, s.captions)
+        for s in index.samples
+    ]
     labelled = [entry for entry in entries if entry.split != UNLABELLED]
     listing = finish(Listing(labelled, index.problems), request.labelling, request.location)
     listing.entries += [entry for entry in entries if entry.split == UNLABELLED]
