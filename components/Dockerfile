@@ -44,7 +44,7 @@ USER 1000:1000
 CMD ["edgekiln", "--help"]
 
 FROM git AS cuda
-ARG EXTRAS=train,s3,kubeflow,tensorrt
+ARG EXTRAS=train,detect,caption,s3,kubeflow,tensorrt
 # PyTorch's wheels bring CUDA, and the node its driver. torch.compile needs a C compiler.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev python3-dev \
@@ -58,7 +58,7 @@ USER 1000:1000
 CMD ["edgekiln", "--help"]
 
 FROM git AS cpu
-ARG EXTRAS=train,s3,kubeflow
+ARG EXTRAS=train,detect,caption,s3,kubeflow
 # Empty takes PyTorch from the usual index, with several gigabytes of CUDA.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN --mount=type=secret,id=pip,target=/etc/pip.conf --mount=type=secret,id=ca \

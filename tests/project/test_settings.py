@@ -6,7 +6,9 @@ from support import edit
 from edgekiln.errors import SettingsError
 from edgekiln.project.load import load_project
 from edgekiln.project.scaffold import template
-from edgekiln.settings.schema import Params
+from edgekiln.project.systems import suits
+from edgekiln.settings.reader import read_settings
+from edgekiln.settings.schema import Params, Recipe
 from edgekiln.settings.section import Section
 
 
@@ -58,10 +60,15 @@ def test_settings_saved_by_windows_read_the_same(folder, encoding):
     assert load_project(folder) == expected
 
 
-def test_every_recipe_is_valid(folder):
-    names = sorted(path.stem for path in (folder / "models").iterdir())
-    edit(folder / "params.yaml", models=names)
-    assert list(load_project(folder).recipes) == names
+def test_every_recipe_is_valid_for_one_task(folder):
+    recipes = {path.stem: read_settings(path, Recipe) for path in sorted((folder / "models").iterdir())}
+    edit(folder / "params.yaml", train=None)
+    for task in "classify", "detect", "caption", "generate":
+        names = [name for name, recipe in recipes.items() if suits(recipe, task)]
+        edit(folder / "params.yaml", task=task, models=names)
+        assert list(load_project(folder).recipes) == names
+        recipes = {name: recipe for name, recipe in recipes.items() if name not in names}
+    assert not recipes
 
 
 def test_every_setting_is_in_params_and_in_the_manual():

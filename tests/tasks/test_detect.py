@@ -186,14 +186,14 @@ def test_map_on_a_case_worked_by_hand():
     samples = [Sample("", "", ("a",), boxes=boxes, frame=(10, 10)), Sample("", "", (), frame=(10, 10))]
     rows = np.zeros((2, MOST_BOXES, FIELDS), np.float32)
     rows[0, :3] = [[0.5, 0, 1, 0.5, 0.95, 0], [0, 0, 0.5, 0.5, 0.9, 0], [0.5, 0.5, 1, 1, 0.4, 0]]
-    rows[1, :2] = [[0, 0, 0.5, 0.5, 0.6, 0], [0, 0, 1, 1, 0.2, 0]]
+    rows[1, :2] = [[0, 0, 0.5, 0.5, 0.7, 0], [0, 0, 1, 1, 0.2, 0]]
     rows = rows.reshape(2, -1)
     # Ignored, right, wrong, right, wrong: a precision of 1 up to half the recall, and then of 2/3.
     expected = (51 + 50 * 2 / 3) / 101
     assert judge.measure(rows, samples).by_label == {"a": (pytest.approx(expected), 2)}
     assert judge.evaluate(rows, samples).matches[0].precision(np.ones(2), 0) == pytest.approx(expected)
     assert judge.thresholds(rows, samples) == pytest.approx([0.3, 0.5])
-    assert judge.doubts(rows, samples) == [(0, ""), (pytest.approx(0.6), "another a")]
+    assert judge.doubts(rows, samples) == [(0, ""), (pytest.approx(0.7), "another a")]
     assert judge.measure(0 * rows, samples).score.value == 0
 
 

@@ -56,6 +56,11 @@ class Dataset:
     def __getitem__(self, split: str) -> list[Sample]:
         return self.prepared.splits[split]
 
+    def class_numbers(self, samples: Sequence[Sample]) -> np.ndarray:
+        """Of each one's first label; 0 where it has none."""
+        numbers = {label: number for number, label in enumerate(self.labels)}
+        return np.array([numbers[sample.labels[0]] if sample.labels else 0 for sample in samples])
+
     def files(self, samples: Sequence[Sample]) -> Iterator[Path]:
         fetch(self.folder, samples)
         return (self.folder / sample.file for sample in samples)
@@ -63,8 +68,8 @@ class Dataset:
     def decoded(self, samples: Sequence[Sample], spec: InputSpec) -> Iterator[np.ndarray]:
         """The original files through the decoder that `predict` uses. A generator gets a seed for each instead."""
         if spec.noise:
-            numbers = {(label,): number for number, label in enumerate(self.labels)}
-            return (noise_for(s.hash + s.name, numbers.get(s.labels[:1], 0), spec) for s in samples)
+            asked = zip(samples, self.class_numbers(samples), strict=True)
+            return (noise_for(sample.hash + sample.name, number, spec) for sample, number in asked)
         return map_ahead(lambda file: decode(file, spec), self.files(samples))
 
     def pixels(self, samples: Sequence[Sample], spec: InputSpec, only: np.ndarray | None = None) -> np.ndarray:

@@ -5,11 +5,12 @@ from typing import Any
 
 import onnx_ir as ir
 import torch
-from onnxscript import FLOAT
-from onnxscript import opset18 as op
+from onnxscript import FLOAT, opset18
 from torch.nn.functional import adaptive_avg_pool1d
 
 from edgekiln.zoo.systems import suppression  # noqa: F401  It defines the operator.
+
+op: Any = opset18
 
 
 def _survivors(boxes: FLOAT, scores: FLOAT, overlap: float, floor: float, most: int) -> Any:

@@ -14,7 +14,7 @@ from edgekiln.data.dataset import Dataset
 from edgekiln.errors import one_line
 from edgekiln.progress import note
 from edgekiln.release.decisions import check_alarms, fit_decisions, measure_alarms
-from edgekiln.release.gate import objection, too_few_labels
+from edgekiln.release.gate import LEAST_VALIDATION_IMAGES, objection, too_few_labels
 from edgekiln.release.outputs import Trial
 from edgekiln.release.phone import PHONE_FILES, measure_as_phone, write_phone_files
 from edgekiln.release.scoring import engine_runner, run_over
@@ -28,6 +28,7 @@ from edgekiln.runtime.results import ranking
 from edgekiln.runtime.timing import time_engines
 from edgekiln.settings.plans import OptimizePlan
 from edgekiln.targets import PHONE_TARGETS, Candidate, Ladder
+from edgekiln.targets.int8 import CAUTIOUS_RUNGS
 from edgekiln.tasks import judge_for
 
 
@@ -73,6 +74,9 @@ class Contest:
         if reason := too_few_labels(ladder[0].precision, self._reference.evidence):
             yield self._trial(ladder[0], status="failed the gate", reason=reason)
             return
+        if len(self.dataset["val"]) < LEAST_VALIDATION_IMAGES:
+            # Their many boxes allow INT8, but so few images hardly show the loss of a point.
+            ladder = [one for one in ladder if one.name.startswith(tuple(r.name for r in CAUTIOUS_RUNGS))] or ladder
         for candidate in ladder:
             trial = self._try(candidate)
             yield trial

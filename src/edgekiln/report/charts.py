@@ -113,7 +113,7 @@ def curves(summary: Summary, column: str) -> str:
         axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
         axes.set_xlabel("epoch")
         if column == "train_loss":
-            axes.set_ylabel("loss: training (dotted), and any on validation")
+            axes.set_ylabel("loss (dotted: training)")
             axes.grid(alpha=0.25)
         else:
             _percent(axes, f"validation {summary.metric}")

@@ -83,7 +83,7 @@ def boxes(scored: Scored) -> Section:
         size = round(sample.frame[0]), round(sample.frame[1])
         given = [Box(box.label, 1, box[1:5]) for box in sample.boxes]
         found = boxes_above(thresholds, scores[row], judge.labels, judge.spec, size)
-        pair = np.hstack([_scene(scored, sample, given), _scene(scored, sample, found)])
+        pair = np.hstack([np.asarray(_scene(scored, sample, own)) for own in (given, found)])
         return data_uri(Image.fromarray(pair)), f"{missed[row]} missed, {wrong[row]} false", sample.name
 
     remark = "On validation. The labels are on the left, and the engine's boxes on the right."
@@ -96,7 +96,8 @@ def boxes(scored: Scored) -> Section:
 
 
 def captions(scored: Scored) -> Section:
-    samples, scores = (part[: 2 * SHOWN] for part in scored.split("val"))
+    samples, scores = scored.split("val")
+    samples, scores = samples[: 2 * SHOWN], scores[: 2 * SHOWN]
     spec = InputSpec(height=160, width=160, fit="pad", white=scored.judge.spec.white)
     pictures = [
         (data_uri(Image.fromarray(pixels)), caption_in(row, scored.judge.labels), f"given: {sample.captions[0]}")

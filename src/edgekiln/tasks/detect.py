@@ -158,10 +158,11 @@ class Detect(Judge):
         return chosen
 
     def doubts(self, scores: np.ndarray, samples: Sequence[Sample]) -> list[tuple[float, str]]:
-        """The surest detection that no box accounts for."""
+        """A detection that no box accounts for, and that is surer than most of the right ones."""
         doubts = [(0.0, "")] * len(samples)
         for label, one in zip(self.labels, self.evaluate(scores, samples).matches, strict=True):
-            for image, score in zip(one.image[one.wrong[0]], one.score[one.wrong[0]].tolist(), strict=True):
+            sure = one.wrong[0] & (one.score > np.median(one.score[one.right[0]] if one.right.any() else 1))
+            for image, score in zip(one.image[sure], one.score[sure].tolist(), strict=True):
                 doubts[image] = max(doubts[image], (score, f"another {label}"))
         return doubts
 

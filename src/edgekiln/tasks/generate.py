@@ -35,12 +35,8 @@ class Generate(Judge):
         rows, labels = self._through(JUDGE, pictures).astype(np.float64), max(1, len(self.labels))
         return rows[:, :-labels], rows[:, -labels:].argmax(1)
 
-    def _truth(self, samples: Sequence[Sample]) -> np.ndarray:
-        numbers = {(label,): number for number, label in enumerate(self.labels)}
-        return np.array([numbers.get(sample.labels[:1], 0) for sample in samples])
-
     def _asked(self, samples: Sequence[Sample]) -> np.ndarray:
-        return self._truth(samples) * is_conditional(self.spec)
+        return self.data.class_numbers(samples) * is_conditional(self.spec)
 
     def measure(self, scores: np.ndarray, samples: Sequence[Sample]) -> Outcome:
         """Coverage (Naeem et al., 2020): the share of real pictures that have a drawn one, asked for as their class,
@@ -60,7 +56,7 @@ class Generate(Judge):
         samples, scores = samples[:MOST_COMPARED], scores[:MOST_COMPARED]
         real, real_taken_for = self._judged(self._real(samples))
         drawn, taken_for = self._judged(pictures_of(scores, self.spec))
-        truth, count = self._truth(samples), len(samples)
+        truth, count = self.data.class_numbers(samples), len(samples)
         found = {"variety": _variety(drawn, real, self._asked(samples))}
         if is_conditional(self.spec):
             found["recognised"] = share_of("recognised as the class asked for", (taken_for == truth).mean(), count)
@@ -74,7 +70,7 @@ class Generate(Judge):
         from sklearn.linear_model import LogisticRegression
 
         train = self.data["train"][:MOST_PROBED]
-        if len(set(self._truth(train))) < 2:
+        if len(set(self.data.class_numbers(train))) < 2:
             return {}
         pictures, found = np.stack([*self._real(train), *self._real(samples)]), {}
         views = {"pixels": pictures.reshape(len(pictures), -1) / np.float32(255)}
@@ -82,8 +78,10 @@ class Generate(Judge):
             features = features - features.mean(0)
             features /= 4 * max(features.std(), 1e-12)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                probe = LogisticRegression(C=0.1, max_iter=200).fit(features[: len(train)], self._truth(train))
-            accuracy = probe.score(features[len(train) :], self._truth(samples))
+                probe = LogisticRegression(C=0.1, max_iter=200).fit(
+                    features[: len(train)], self.data.class_numbers(train)
+                )
+            accuracy = probe.score(features[len(train) :], self.data.class_numbers(samples))
             found[f"probe_{name}"] = share_of(f"accuracy of a linear probe on the {name}", accuracy, len(samples))
         return found
 

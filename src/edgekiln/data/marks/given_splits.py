@@ -53,7 +53,7 @@ def _lists(pictures: Pictures, places: dict[str, str]) -> dict[str, str]:
 
 def with_splits(listing: Listing, pictures: Pictures) -> Listing:
     """A list decides; or else the name of the file of labels, or of a folder. A word that all share is no split."""
-    places, listed, problems = _places(pictures), {}, list(listing.problems)
+    places, listed, problems = _places(pictures), dict[str, str](), list(listing.problems)
     for name, word in _lists(pictures, places).items():
         lines = list(filter(None, map(str.strip, text_of(Path(pictures.tree[name])).splitlines())))
         is_table = name.lower().endswith(".csv")

@@ -24,9 +24,8 @@ class GanCoach(Coach):
     )
 
     def prepare(self, resumed: bool) -> None:
-        numbers = {(label,): number for number, label in enumerate(self.data.labels)}
-        self._labels = self.on_device(np.array([numbers.get(sample.labels[:1], 0) for sample in self.data["train"]]))
-        if len(numbers) > 1 and not resumed:
+        self._labels = self.on_device(self.data.class_numbers(self.data["train"]))
+        if len(self.data.labels) > 1 and not resumed:
             self._train_judge()
 
     def _train_judge(self) -> None:

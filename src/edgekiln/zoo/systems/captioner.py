@@ -95,8 +95,8 @@ class Sentences(nn.Module):
 
     def __init__(self, words: int, dimensions: int) -> None:
         super().__init__()
-        self.embedding = nn.Sequential(nn.Embedding(words, WIDTH), nn.Dropout(DROPOUT))
-        nn.init.normal_(self.embedding[0].weight, std=0.3)
+        self.embedding = nn.Sequential(table := nn.Embedding(words, WIDTH), nn.Dropout(DROPOUT))
+        nn.init.normal_(table.weight, std=0.3)
         self.onward, self.backward, self.out = _Cell(), _Cell(), nn.Linear(WIDTH, dimensions)
 
     def forward(self, words: Tensor) -> Tensor:

@@ -62,7 +62,8 @@ class Fcos(Detector):
     def loss(self, images: Tensor, targets: Targets) -> Tensor:
         outputs = self._outputs(images)
         with in_fp32(images):
-            return sum(self.fcos.compute_loss(targets, outputs, [self.anchors] * len(images), self.cells).values())
+            losses = self.fcos.compute_loss(targets, outputs, [self.anchors] * len(images), self.cells)
+        return torch.stack(list(losses.values())).sum()
 
     def find(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         outputs, (start, end) = self._outputs(self.planes(pixels)), self.anchors.chunk(2, 1)

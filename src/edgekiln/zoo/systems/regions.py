@@ -45,6 +45,7 @@ class _Regions(Detector):
     """Regions of an image that a step learns from."""
 
     def _finish(self, features: int, regions: int) -> None:
+        self._features = features
         self.hidden = nn.Sequential(nn.Linear(features, HIDDEN), nn.LayerNorm(HIDDEN), nn.ReLU())
         self.predictor = nn.Linear(HIDDEN, 4 + 1 + self.labels)
         nn.init.normal_(self.predictor.weight, std=0.01)
@@ -94,7 +95,7 @@ class _Regions(Detector):
         pixels = pixels.float()
         maps = self.shared(self.planes(pixels[:, : self.size[0]] if self.proposals else pixels))
         regions = self.propose(maps, pixels)
-        features = self.pooled(maps[0], _with_images(regions)).reshape(-1, regions.shape[1], self.hidden[0].in_features)
+        features = self.pooled(maps[0], _with_images(regions)).reshape(-1, regions.shape[1], self._features)
         outputs = self.predictor(self.hidden(features))
         boxes = self.sampler.box_coder.decode_single(outputs[..., :4].flatten(0, 1), regions.flatten(0, 1))
         real = (regions[..., 2:3] > regions[..., :1]).float()
