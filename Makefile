@@ -10,7 +10,7 @@ repro: $(INSTALLED)
 	$(VENV)/bin/dvc repro
 
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/cluster -m "not slow"
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile --ignore tests/cluster -m "not slow$(if $(LONG),, and not long)"
 
 test-slow: $(INSTALLED)
 	$(VENV)/bin/pytest -m slow

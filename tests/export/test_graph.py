@@ -82,7 +82,7 @@ def test_faulty_rewrite_is_caught_behind_a_saturated_softmax(tmp_path: Path, mon
     assert logits(network).softmax(1)[:, 0].min() == 1
 
     def misread_the_mean(model) -> None:
-        model.graph.initializers["mean"].const_value = export.ir.tensor(np.zeros((1, 3, 1, 1), np.float32))
+        model.graph.initializers["planes.mean"].const_value = export.ir.tensor(np.zeros((1, 3, 1, 1), np.float32))
 
     monkeypatch.setattr(export, "rewrite", misread_the_mean)
     (path := tmp_path / "graph.onnx").write_bytes(b"earlier")

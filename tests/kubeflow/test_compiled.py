@@ -18,6 +18,8 @@ from edgekiln.settings.kubeflow import STAGE_NAMES
 from edgekiln.stages import STAGES
 from edgekiln.tables import lookup
 
+pytestmark = pytest.mark.long
+
 CLUSTER = {
     "image": "team/edgekiln@sha256:" + "a" * 64,
     "service_account": "edgekiln",

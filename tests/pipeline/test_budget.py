@@ -8,6 +8,8 @@ from edgekiln.release.forecast import Forecast
 from edgekiln.release.sizing import fitting, largest_side
 from edgekiln.stages.scouting import Scout
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(("budget", "side"), [(9, 224), (2, 128), (1.2, 100), (1, None)])
 def test_largest_side_is_found_in_few_timings(budget, side):

@@ -115,6 +115,7 @@ def test_each_rollback_goes_one_champion_further_back(copy, capsys):
     assert [line.split()[3] for line in capsys.readouterr().out.splitlines()[1:]] == list("21212")
 
 
+@pytest.mark.long
 def test_two_pipelines_register_at_once_in_a_new_database(copy, tmp_path):
     other = copy_project(copy, tmp_path / "other")
     for folder, model in {copy: "test_resnet", other: "squeezenet1_1"}.items():

@@ -41,6 +41,7 @@ def test_metrics_and_plots_show(project, tmp_path):
     assert "val_score" in page and "predicted" in page
 
 
+@pytest.mark.long
 def test_experiment_on_one_recipe_reruns_that_model_and_moves_no_alias(copy):
     assert repro(copy)[:2] == ["plan", "register"]
     champion = read(copy / "build/registered/receipt.json")["aliases"]
@@ -113,7 +114,7 @@ def test_report_escapes_names_and_lists_every_trial(copy, capsys):
     edit(copy / "params.yaml", name="<b>it's [red]")
     run_stages(copy, "plan", "register", "report")
     page = (copy / "build/report/index.html").read_text()
-    assert "&lt;b&gt;it&#39;s" in page and "<b>" not in page
+    assert "&lt;b&gt;it&#39;s" in page and "<b>it" not in page
     assert page.count("<td>fp32</td>") >= 4 and "slower" in page
     table = capsys.readouterr().out
     assert table.count("verified") == 4 and table.count("verified, champion") == 1

@@ -18,6 +18,7 @@ def trained(project):
     return bundle
 
 
+@pytest.mark.long
 def test_labels_stay_on_their_outputs_and_stay_text(tmp_path):
     hues = [(230, 30, 30), (30, 220, 30), (30, 30, 230), (230, 230, 30), (30, 230, 230), (230, 30, 230), (5, 5, 5)]
     classes = dict(zip(["1", "2", "10", "007", "NA", "=<script>猫", "a\\b é"], hues, strict=True))

@@ -180,6 +180,7 @@ def test_training_survives_a_dead_registry(copy, monkeypatch, capsys):
     assert len((copy / "build/models/test_resnet/train/curves.csv").read_text().splitlines()) == 2
 
 
+@pytest.mark.long
 def test_everything_goes_to_a_server_when_one_is_named(copy, discs, tmp_path, monkeypatch, capsys):
     port = free_port()
     command = ["mlflow", "server", "--port", port, "--workers", "1", "--backend-store-uri", "sqlite:///server.db"]

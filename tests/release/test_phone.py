@@ -78,6 +78,6 @@ def test_engine_that_aliasing_fools_scores_lower_as_a_phone(tmp_path):
         grainy = 3 < pixels.std() < 15
         return np.float32([[not grainy, grainy]])
 
-    assert measure(by_contrast, spec, dataset, "train", task_for(dataset.prepared)).score.value == 1
-    outcome = measure_as_phone(by_contrast, spec, dataset, "train")
+    assert measure(by_contrast, spec, dataset, "train").score.value == 1
+    outcome = measure_as_phone(by_contrast, spec, dataset, "train", task_for(dataset.prepared))
     assert (outcome.by_label["flat"][0], outcome.by_label["grainy"][0]) == (1, 0)

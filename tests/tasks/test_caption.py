@@ -21,6 +21,8 @@ from edgekiln.tasks.caption import bleu
 from edgekiln.tasks.judge import Outcome
 from edgekiln.zoo.systems.captioner import Writer
 
+pytestmark = pytest.mark.long
+
 MODEL = "build/models/captioner_mobilenet"
 
 

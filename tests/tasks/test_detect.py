@@ -138,6 +138,7 @@ def test_mirror_images_are_used_only_where_they_keep_their_labels(detector, star
     assert read(project / MODEL / "train/training.json")["schedule"]["flip"] is False
 
 
+@pytest.mark.long
 def test_killed_training_resumes_to_the_same_weights(start, shapes):
     from subprocess import Popen
 
@@ -230,7 +231,10 @@ def test_setting_that_the_task_would_ignore_is_refused(start, shapes, change, me
 )
 def test_other_detectors_go_through_the_pipeline(system, least, ship, shapes, tmp_path):
     project = ship(
-        "detect", shapes, recipe := f"{system}_mobilenet", **QUICK | {"train__epochs": 8 if system == "single_box" else 2}
+        "detect",
+        shapes,
+        recipe := f"{system}_mobilenet",
+        **QUICK | {"train__epochs": 8 if system == "single_box" else 2},
     )
     pictures = [shapes / f"{number:04}.png" for number in range(40)]
     assert share_found(edgekiln.load(project / "bundle"), shapes, pictures) > least

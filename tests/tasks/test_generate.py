@@ -13,6 +13,8 @@ from edgekiln.release.scoring import judge_of
 from edgekiln.runtime.manifest import InputSpec
 from edgekiln.runtime.noise import noise_for
 
+pytestmark = pytest.mark.long
+
 MODEL = "build/models/dcgan"
 
 

@@ -11,6 +11,8 @@ import pytest
 import torch
 from support import curves, free_port, mlflow_runs, read, run, stage_command
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(autouse=True)
 def loopback(monkeypatch):

@@ -60,6 +60,7 @@ def test_student_that_has_overtaken_its_teacher_stops_imitating(ready, tmp_path,
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
+@pytest.mark.long
 def test_compiled_student_learns_as_an_eager_one_does(ready, tmp_path):
     from torch._dynamo.utils import counters
 

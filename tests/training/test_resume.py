@@ -53,6 +53,7 @@ def test_run_that_is_stopped_again_and_again_ends_with_the_same_weights(ready, m
     assert len(mlflow_runs("b")) == 1 and not list(broken.glob("build/cache/checkpoints/*/*"))
 
 
+@pytest.mark.long
 def test_killed_process_resumes_to_the_same_weights(ready, capsys):
     unbroken, broken = (ready(name, train__checkpoint_seconds=0, train__epochs=30) for name in "ab")
     run_stages(unbroken, "train")
