@@ -20,7 +20,7 @@ JUDGE_STEPS, JUDGE_BATCH, JUDGE_RATE, JUDGE_EPOCHS = 800, 64, 3e-3, 20
 
 class GanCoach(Coach):
     defaults = Defaults(
-        title="training", images=200_000, least_epochs=5, most_epochs=400, batch_size=64, learning_rate=2e-3
+        title="training", images=200_000, least_epochs=5, most_epochs=400, batch_size=64, learning_rate=1.2e-3
     )
 
     def prepare(self, resumed: bool) -> None:
@@ -58,13 +58,15 @@ class GanCoach(Coach):
         asked = [255 * functional.one_hot(labels, gan.classes)] if gan.classes else []
         fake = gan.draw(torch.cat([torch.randint(256, (len(real), NOISE), device=real.device), *asked], 1).float())
 
-        def cost(pictures: Tensor, as_real: bool) -> Tensor:
-            outputs = gan.discriminator(pictures).float()
-            loss = functional.softplus(-outputs[:, 0] if as_real else outputs[:, 0]).mean()
-            return loss + functional.cross_entropy(outputs[:, 1:], labels) if as_real and gan.classes else loss
+        def cost(outputs: Tensor, sign: int) -> Tensor:
+            own_class = outputs.gather(1, 1 + labels[:, None])[:, 0] if gan.classes else 0
+            return functional.softplus(sign * (outputs[:, 0] + own_class)).mean()
 
-        yield "discriminator", cost(real, True) + cost(fake.detach(), False)
-        yield "generator", cost(fake, True)
+        on_real, on_fake = (gan.discriminator(pictures).float() for pictures in (real, fake.detach()))
+        # Only the discriminator learns to name classes. A generator that did would draw one picture for each.
+        naming = functional.cross_entropy(on_real[:, 1:], labels) if gan.classes else 0
+        yield "discriminator", cost(on_real, -1) + cost(on_fake, 1) + naming
+        yield "generator", cost(gan.discriminator(fake).float(), -1)
 
     def answers(self, indices: np.ndarray) -> Tensor:
         return self.system(self.on_device(self.data.pixels([self.data["val"][i] for i in indices], self.spec)))

@@ -1,4 +1,4 @@
-"""A DCGAN (Radford et al., 2016). With classes, its discriminator also names them (Odena et al., 2017)."""
+"""A DCGAN (Radford et al., 2016). With classes, its discriminator projects on them (Miyato and Koyama, 2018)."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -15,7 +15,7 @@ from edgekiln.zoo.network import Network, Planes
 from edgekiln.zoo.systems import noise_bytes
 from edgekiln.zoo.systems.system import System
 
-LABEL_WEIGHT = 4
+LABEL_WEIGHT = 2
 """Of a label's one input, beside a hundred of noise."""
 JUDGED_SIDE, JUDGED_FEATURES = 32, 128
 
